@@ -1,0 +1,28 @@
+# The engine: load a model, pixels in, boxes out. It links no codec and no OpenCV.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+
+add_library(oncelook_engine STATIC)
+add_library(oncelook::engine ALIAS oncelook_engine)
+oncelook_add_folders(oncelook_engine
+  src/base
+  src/geometry
+  src/graph
+  src/ops
+  src/heads
+  src/formats
+  src/formats/darknet
+  src/passes
+  src/runtime
+  src/cpu
+  src/api/engine)
+
+# Highway includes each of these files again for every instruction set, so they compile alone.
+file(GLOB vector_sources CONFIGURE_DEPENDS src/cpu/kernels/*.cpp src/geometry/kernels/*.cpp)
+target_sources(oncelook_engine PRIVATE ${vector_sources})
+
+target_include_directories(oncelook_engine PUBLIC include PRIVATE src)
+target_compile_features(oncelook_engine PUBLIC cxx_std_20)
+target_compile_definitions(oncelook_engine PRIVATE ONCELOOK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(oncelook_engine PRIVATE Threads::Threads fmt::fmt hwy::hwy)

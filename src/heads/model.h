@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "geometry/input_recipe.h"
+#include "geometry/nms.h"
+#include "graph/graph.h"
+#include "heads/head.h"
+#include "oncelook/model.h"
+
+namespace oncelook {
+
+/// What every model format is read into.
+struct Model {
+  /// "Darknet" or "ONNX".
+  std::string format;
+  /// One input, 1 x channels x height x width as `input` says. The outputs are the raw heads.
+  Graph graph;
+  InputRecipe input;
+  std::vector<std::shared_ptr<const Head>> heads;
+  NmsRule nms;
+  /// One for each class.
+  std::vector<std::string> names;
+  /// Sentences for the user on what the files did not say.
+  std::vector<std::string> assumptions;
+  /// The layers as the file has them.
+  std::vector<LayerInfo> layers;
+  int64_t parameters = 0;
+  int64_t trainable_parameters = 0;
+};
+
+}  // namespace oncelook

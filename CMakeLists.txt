@@ -10,7 +10,7 @@ include(cmake/sources.cmake)
 
 include(cmake/engine.cmake)
 if(ONCELOOK_TOOLKIT)
-  include(cmake/toolkit.cmake OPTIONAL)
+  include(cmake/toolkit.cmake)
 endif()
 if(ONCELOOK_TESTS)
   enable_testing()

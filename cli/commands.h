@@ -1,0 +1,19 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+namespace oncelook::cli {
+
+/// Runs a command once its flags are parsed, and returns the exit status. An Error that escapes is
+/// printed and gives kBadInput. A CLI::ValidationError gives kBadUsage.
+using Action = std::function<int()>;
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kBadInput = 1;
+inline constexpr int kBadUsage = 2;
+
+// A command is one file. Its function declares the flags; main.cpp lists it by name.
+Action models_command(CLI::App& command);
+
+}  // namespace oncelook::cli

@@ -1,0 +1,65 @@
+#include <exception>
+#include <map>
+#include <new>
+
+#include "commands.h"
+#include "console.h"
+
+namespace oncelook::cli {
+namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  Action (*declare)(CLI::App&);
+};
+
+constexpr Command kCommands[] = {
+    {"models", "List the named models, or download some", models_command},
+};
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Runs YOLO object detectors straight from Darknet and ONNX files.", "oncelook");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.require_subcommand(0, 1);
+  app.footer("`oncelook COMMAND --help` gives a command's flags, with examples.");
+  std::map<const CLI::App*, Action> actions;
+  for (const Command& command : kCommands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    parser->group("Commands")->footer("");
+    actions[parser] = command.declare(*parser);
+  }
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app.help());
+      return kBadUsage;
+    }
+    const int status = actions.at(app.get_subcommands().front())();
+    flush_standard_output();
+    return status;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    print_error(error.what());
+    fmt::print(stderr, "See `oncelook {}--help`.\n",
+               chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    return kBadUsage;
+  }
+}
+
+}  // namespace
+}  // namespace oncelook::cli
+
+int main(int argc, char** argv) {
+  using namespace oncelook::cli;
+  try {
+    return run_program(argc, argv);
+  } catch (const std::bad_alloc&) {
+    print_error("There is not enough memory.");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kBadInput;
+}

@@ -1,0 +1,68 @@
+#include "media/tiff_file.h"
+
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <memory>
+#include <new>
+
+#include "oncelook/picture.h"
+
+namespace oncelook {
+
+TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
+  open("r");
+}
+
+TiffFile::TiffFile(std::string* output) : output_(output) {
+  open("w");
+}
+
+TiffFile::~TiffFile() {
+  if (tiff_ != nullptr) TIFFClose(tiff_);
+}
+
+void TiffFile::open(const char* mode) {
+  const auto read = [](thandle_t handle, void* into, tmsize_t count) -> tmsize_t {
+    auto& file = *static_cast<TiffFile*>(handle);
+    if (file.position_ >= file.bytes_.size()) return 0;
+    const size_t copied = file.bytes_.copy(static_cast<char*>(into), count, file.position_);
+    file.position_ += copied;
+    return static_cast<tmsize_t>(copied);
+  };
+  const auto write = [](thandle_t handle, void* from, tmsize_t count) -> tmsize_t {
+    auto& file = *static_cast<TiffFile*>(handle);
+    file.output_->resize(std::max<size_t>(file.output_->size(), file.position_ + count));
+    std::copy_n(static_cast<const char*>(from), count, file.output_->data() + file.position_);
+    file.position_ += count;
+    file.bytes_ = *file.output_;
+    return count;
+  };
+  const auto seek = [](thandle_t handle, toff_t offset, int from) -> toff_t {
+    auto& file = *static_cast<TiffFile*>(handle);
+    if (from != SEEK_SET) offset += from == SEEK_CUR ? file.position_ : file.bytes_.size();
+    return file.position_ = offset;
+  };
+  const auto size = [](thandle_t handle) -> toff_t {
+    return static_cast<TiffFile*>(handle)->bytes_.size();
+  };
+  const auto keep_error = [](TIFF*, void* error, const char*, const char* format, va_list values) {
+    char message[256];
+    std::vsnprintf(message, sizeof message, format, values);
+    *static_cast<std::string*>(error) = message;
+    return 1;
+  };
+
+  const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
+      TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 4 * kMaxPicturePixels);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &error_);
+  TIFFOpenOptionsSetWarningHandlerExtR(
+      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  tiff_ = TIFFClientOpenExt(
+      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr,
+      options.get());
+}
+
+}  // namespace oncelook

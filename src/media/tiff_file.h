@@ -1,0 +1,44 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace oncelook {
+
+/// A TIFF file in memory, open in libtiff. Errors are kept here and not printed.
+class TiffFile {
+ public:
+  /// Reads `bytes`, which must outlive this object.
+  explicit TiffFile(std::string_view bytes);
+  /// Writes into `output`, which is complete once this object is gone.
+  explicit TiffFile(std::string* output);
+  TiffFile(const TiffFile&) = delete;
+  TiffFile& operator=(const TiffFile&) = delete;
+  ~TiffFile();
+
+  /// Null if the file could not be opened.
+  TIFF* get() const { return tiff_; }
+  /// The latest error.
+  const std::string& error() const { return error_; }
+
+  /// A tag's value, its default in the standard, or else `absent`.
+  template <typename T>
+  T field(uint32_t tag, T absent = 0) const {
+    TIFFGetFieldDefaulted(tiff_, tag, &absent);
+    return absent;
+  }
+
+ private:
+  void open(const char* mode);
+
+  std::string_view bytes_;
+  std::string* output_ = nullptr;
+  uint64_t position_ = 0;
+  std::string error_ = "it ends early";
+  TIFF* tiff_ = nullptr;
+};
+
+}  // namespace oncelook

@@ -14,6 +14,9 @@ inline constexpr int kBadInput = 1;
 inline constexpr int kBadUsage = 2;
 
 // A command is one file. Its function declares the flags; main.cpp lists it by name.
+Action detect_command(CLI::App& command);
+Action bench_command(CLI::App& command);
+Action info_command(CLI::App& command);
 Action models_command(CLI::App& command);
 
 }  // namespace oncelook::cli

@@ -52,6 +52,10 @@ std::string with_commas(int64_t number) {
   return digits;
 }
 
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_table(std::string_view alignment,
                          const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(alignment.size());

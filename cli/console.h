@@ -23,6 +23,9 @@ void flush_standard_output();
 /// For example "62,001,757".
 std::string with_commas(int64_t number);
 
+/// For example "1 picture" and "2 pictures".
+std::string counted(int64_t count, std::string_view noun);
+
 /// Rows in aligned columns, the heading first. `alignment` has an 'l' or an 'r' for each column.
 std::string format_table(std::string_view alignment,
                          const std::vector<std::vector<std::string>>& rows);

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "console.h"
+#include "oncelook/picture.h"
 #include "oncelook/results.h"
 
 namespace oncelook::cli {
@@ -67,6 +68,18 @@ CLI::Validator one_of(const std::vector<std::string>& words) {
   const auto check = [words](const std::string& text) {
     if (std::ranges::count(words, text) > 0) return std::string();
     return fmt::format("{} is needed, not '{}'.", fmt::join(words, " or "), text);
+  };
+  return {check, ""};
+}
+
+CLI::Validator not_an_input_kind() {
+  const auto check = [](const std::string& file) {
+    const std::filesystem::path ending = std::filesystem::path(file).extension();
+    const bool model =
+        ending == ".cfg" || ending == ".weights" || ending == ".names" || ending == ".onnx";
+    if (!model && !has_picture_extension(file)) return std::string();
+    return fmt::format("a file for the results is needed, but '{}' names a {}.", file,
+                       model ? "model's file" : "picture");
   };
   return {check, ""};
 }
@@ -179,7 +192,7 @@ void DetectFlags::add_to(CLI::App& command) {
       ->group(kGroup)
       ->type_name("LIST")
       ->delimiter(',')
-      ->allow_extra_args(false);
+      ->allow_extra_args(std::ranges::none_of(command.get_options(), &CLI::Option::get_positional));
   command.add_flag("--agnostic-nms", options.agnostic_nms, "Let a box suppress other classes too")
       ->group(kGroup);
   command
@@ -199,6 +212,23 @@ void DetectFlags::add_to(CLI::App& command) {
       ->group("Engine");
 }
 
+void DetectFlags::take_classes_from(const CLI::App& command, std::vector<std::string>& arguments) {
+  auto argument = arguments.begin();
+  bool after_classes = false;
+  for (const CLI::Option* option : command.parse_order()) {
+    if (!option->get_positional()) {
+      after_classes = option->check_lname("classes");
+      continue;
+    }
+    if (argument == arguments.end()) return;
+    std::error_code unknown;
+    after_classes = after_classes && argument->find_first_of("./") == std::string::npos &&
+                    !std::filesystem::exists(*argument, unknown);
+    if (after_classes) classes_.push_back(*argument);
+    argument = after_classes ? arguments.erase(argument) : argument + 1;
+  }
+}
+
 DetectOptions DetectFlags::resolve(const std::vector<std::string>& names) const {
   DetectOptions resolved = options;
   for (const std::string& word : classes_) {
@@ -210,7 +240,8 @@ DetectOptions DetectFlags::resolve(const std::vector<std::string>& names) const 
 void JsonFlag::add_to(CLI::App& command) {
   command.add_option("--json", file, "Write the results as JSON; - is standard output")
       ->group("Output")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(not_an_input_kind());
 }
 
 void JsonFlag::print(std::string_view text) const {

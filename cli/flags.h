@@ -19,6 +19,9 @@ CLI::Validator between(double least, double most);
 /// Accepts exactly these words.
 CLI::Validator one_of(const std::vector<std::string>& words);
 
+/// Refuses a picture's or a model's name for a file of results: `--json *.jpg` must lose nothing.
+CLI::Validator not_an_input_kind();
+
 /// Shows a download's address and progress on standard error.
 DownloadProgress download_display();
 
@@ -50,6 +53,9 @@ struct DetectFlags {
 
   /// --conf, --iou, --classes, --agnostic-nms, --multi-label, --max-det and --dense-heads.
   void add_to(CLI::App& command);
+  /// After `--classes cat dog`, the parser takes "dog" for one of the command's `arguments`.
+  /// This moves such words back, up to the first that looks like a path.
+  void take_classes_from(const CLI::App& command, std::vector<std::string>& arguments);
   /// The options, with --classes looked up in the model's `names`.
   DetectOptions resolve(const std::vector<std::string>& names) const;
 

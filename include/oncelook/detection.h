@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <vector>
 
 namespace oncelook {
@@ -26,5 +28,11 @@ struct Detection {
 };
 
 using Detections = std::vector<Detection>;
+
+/// The class's entry in `names`, or its number if it has none.
+inline std::string class_name(std::span<const std::string> names, int class_id) {
+  const auto index = static_cast<size_t>(class_id);
+  return index < names.size() ? names[index] : std::to_string(class_id);
+}
 
 }  // namespace oncelook

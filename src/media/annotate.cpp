@@ -35,8 +35,7 @@ struct Label {
 
 std::string label_text(const Detection& detection, std::span<const std::string> names,
                        bool with_score) {
-  const auto index = static_cast<size_t>(detection.class_id);
-  std::string name = index < names.size() ? names[index] : std::to_string(detection.class_id);
+  std::string name = class_name(names, detection.class_id);
   return with_score ? fmt::format("{} {:.2f}", name, detection.confidence) : name;
 }
 

@@ -16,11 +16,6 @@
 namespace oncelook {
 namespace {
 
-std::string class_name_in(const PictureReport& report, int class_id) {
-  const auto index = static_cast<size_t>(class_id);
-  return index < report.names.size() ? report.names[index] : std::to_string(class_id);
-}
-
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -43,7 +38,7 @@ std::string to_json_line(const PictureReport& report) {
     objects.push_back(fmt::format(R"({{"class": {}, "name": {}, "confidence": {:.6f}, )"
                                   R"("box": {{"x1": {:.3f}, "y1": {:.3f}, "x2": {:.3f}, )"
                                   R"("y2": {:.3f}}}}})",
-                                  class_id, json_string(class_name_in(report, class_id)),
+                                  class_id, json_string(class_name(report.names, class_id)),
                                   confidence, box.x1, box.y1, box.x2, box.y2));
   }
   return fmt::format(R"({{"source": {}, "width": {}, "height": {}, "detections": [{}]}})"
@@ -57,7 +52,7 @@ std::string to_csv_rows(const PictureReport& report) {
   std::string rows;
   for (const auto& [box, confidence, class_id] : report.detections) {
     rows += fmt::format("{},{},{},{},{},{:.6f},{:.3f},{:.3f},{:.3f},{:.3f}\n", source, report.width,
-                        report.height, class_id, csv_text(class_name_in(report, class_id)),
+                        report.height, class_id, csv_text(class_name(report.names, class_id)),
                         confidence, box.x1, box.y1, box.x2, box.y2);
   }
   return rows;
@@ -84,8 +79,8 @@ std::string summarize(const PictureReport& report) {
   std::ranges::stable_sort(counts, std::greater(), &std::pair<int, int>::second);
   std::string summary;
   for (const auto& [class_id, count] : counts) {
-    summary +=
-        fmt::format("{}{} {}", summary.empty() ? "" : ", ", count, class_name_in(report, class_id));
+    summary += fmt::format("{}{} {}", summary.empty() ? "" : ", ", count,
+                           class_name(report.names, class_id));
   }
   return summary;
 }

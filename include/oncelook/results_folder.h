@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "oncelook/results.h"
+
+namespace oncelook {
+
+/// Makes `root`/detect1, or the next number after those that are there, and returns it.
+std::filesystem::path new_run_folder(const std::filesystem::path& root);
+
+/// Gives each picture of a run its files in one folder. None replaces an input or another file of
+/// the run. Older files are replaced only in a folder that oncelook found empty or made itself.
+/// Several threads may save at once. Every method throws Error.
+///
+/// Files keep their picture's name. Where two folders hold the same name, the folders are kept too.
+class ResultsFolder {
+ public:
+  /// Makes the folder. The `picture` of the other methods is an index into `pictures`.
+  ResultsFolder(const std::filesystem::path& folder,
+                std::span<const std::filesystem::path> pictures);
+  ResultsFolder(const ResultsFolder&) = delete;
+  ResultsFolder& operator=(const ResultsFolder&) = delete;
+  ~ResultsFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const;
+
+  /// NAME.EXT, in the format of the input's extension, or else as JPEG.
+  void save_picture(size_t picture, ImageView image);
+  /// labels/NAME.txt, which is empty if nothing was found.
+  void save_labels(size_t picture, const PictureReport& report, bool with_confidence);
+  /// crops/CLASS/NAME_N.EXT, where N counts the picture's boxes from 0.
+  void save_crops(size_t picture, const PictureReport& report, ImageView image);
+  /// raw/NAME_N.npy, where N counts the tensors from 0.
+  void save_tensors(size_t picture, std::span<const RawTensor> tensors);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace oncelook

@@ -48,7 +48,7 @@ fs::path locate_listed(std::string_view line, const fs::path& folder) {
   if (line.size() > 2 && line.front() == '"' && line.back() == '"') {
     line = line.substr(1, line.size() - 2);
   }
-  while (line.starts_with("./")) line.remove_prefix(2);
+  while (line.starts_with("./") || line.starts_with(".\\")) line.remove_prefix(2);
   std::string with_slashes(line);
   std::ranges::replace(with_slashes, '\\', '/');
   for (const fs::path& candidate :

@@ -36,14 +36,6 @@ struct DetectCommandFlags {
   }
 };
 
-bool same_destination(const std::string& a, const std::string& b) {
-  namespace fs = std::filesystem;
-  if (a.empty() || b.empty()) return false;
-  std::error_code absent;
-  return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal() ||
-         fs::equivalent(a, b, absent);
-}
-
 void check_destinations(const DetectCommandFlags& flags) {
   if (same_destination(flags.json.file, flags.csv)) {
     throw CLI::ValidationError("--json and --csv need different files.");

@@ -84,6 +84,14 @@ CLI::Validator not_an_input_kind() {
   return {check, ""};
 }
 
+bool same_destination(const std::string& a, const std::string& b) {
+  namespace fs = std::filesystem;
+  if (a.empty() || b.empty()) return false;
+  std::error_code absent;
+  return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal() ||
+         fs::equivalent(a, b, absent);
+}
+
 DownloadProgress download_display() {
   struct Display {
     std::string address;

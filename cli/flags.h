@@ -22,6 +22,9 @@ CLI::Validator one_of(const std::vector<std::string>& words);
 /// Refuses a picture's or a model's name for a file of results: `--json *.jpg` must lose nothing.
 CLI::Validator not_an_input_kind();
 
+/// Whether two names mean one file, which need not exist yet. An empty name means none.
+bool same_destination(const std::string& a, const std::string& b);
+
 /// Shows a download's address and progress on standard error.
 DownloadProgress download_display();
 

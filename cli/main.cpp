@@ -15,6 +15,8 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
+    {"check", "Report what is wrong with a data set", check_command},
+    {"convert", "Rewrite a data set as VOC, COCO or YOLO", convert_command},
     {"models", "List the named models, or download some", models_command},
 };
 

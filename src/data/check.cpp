@@ -1,0 +1,147 @@
+#include "data/check.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/files.h"
+#include "base/thread_pool.h"
+#include "data/formats/label_rules.h"
+#include "data/formats/layout.h"
+
+namespace oncelook {
+namespace {
+
+// Bounds the memory of the pictures that are decoded at once.
+constexpr int kMostDecoders = 8;
+
+/// The size and the hash of a picture's file. The size is 0 if it could not be read.
+using Fingerprint = std::pair<size_t, size_t>;
+
+Fingerprint check_picture(const Sample& sample, std::vector<Finding>& findings) {
+  try {
+    const MappedFile file(sample.picture);
+    const Image image = decode_picture(file.text(), sample.picture);
+    if (auto finding = check_picture_size(sample, {image.width(), image.height()})) {
+      findings.push_back(std::move(*finding));
+    }
+    return {file.text().size(), std::hash<std::string_view>()(file.text())};
+  } catch (const Error& error) {
+    findings.push_back(finding_from(Severity::fatal, sample.picture, error));
+    return {};
+  }
+}
+
+void check_pictures(const Dataset& dataset, int threads, std::vector<Finding>& findings) {
+  std::map<Fingerprint, std::pair<const Split*, const Sample*>> first_seen;
+  for (const Split& split : dataset.splits) {
+    std::vector<Fingerprint> prints(split.samples.size());
+    read_in_parallel(
+        prints.size(), std::min(threads == 0 ? usable_cpus() : threads, kMostDecoders), findings,
+        [&](size_t i, auto& found) { prints[i] = check_picture(split.samples[i], found); });
+    for (size_t i = 0; i < prints.size(); ++i) {
+      const Sample& sample = split.samples[i];
+      const auto [first, is_new] = first_seen.emplace(prints[i], std::pair(&split, &sample));
+      if (is_new || prints[i].first == 0) continue;
+      const auto [other_split, other] = first->second;
+      const FindingLog log{sample.picture, findings};
+      if (other_split == &split) {
+        log.add(Severity::warning, 0, "the {} split has this picture twice; the other is {}.",
+                split.name, other->picture);
+      } else {
+        log.add(Severity::fault, 0,
+                "this picture of the {} split is also in the {} split{}, which flatters the "
+                "scores. Keep it in one.",
+                split.name, other_split->name,
+                other->picture == sample.picture ? "" : ", as " + other->picture);
+      }
+    }
+  }
+}
+
+void check_repeated_labels(const Sample& sample, std::vector<Finding>& findings) {
+  std::map<std::pair<int, Region>, int> lines;
+  for (const Label& label : sample.labels) {
+    const auto [first, is_new] = lines.emplace(std::pair(label.class_id, label.box), label.line);
+    if (is_new) continue;
+    FindingLog{sample.label_file, findings}.add(
+        Severity::warning, label.line,
+        "this label repeats the one on line {}, so one of them will count as a miss.",
+        first->second);
+  }
+}
+
+/// Text files in a folder of YOLO labels whose picture is gone, or has another name.
+void check_orphan_labels(const Dataset& dataset, std::vector<Finding>& findings) {
+  std::set<fs::path> used;
+  std::set<fs::path> folders;
+  for (const Split& split : dataset.splits) {
+    bool any = false;
+    for (const Sample& sample : split.samples) {
+      if (!file_exists(sample.label_file)) continue;
+      any = true;
+      const fs::path file = fs::path(sample.label_file).lexically_normal();
+      used.insert(file);
+      const bool apart = folder_of(sample.label_file) != folder_of(sample.picture);
+      if (apart) folders.insert(folder_of(file));
+    }
+    if (any) continue;
+    FindingLog{split.samples.front().label_file, findings}.add(
+        Severity::fault, 0, "neither this nor any other label file of the {} split exists.",
+        split.name);
+  }
+  for (const fs::path& folder : folders) {
+    for (const fs::path& file : files_in(folder, false)) {
+      if (extension_of(file) != ".txt" || is_names_file(file) || used.contains(file)) continue;
+      findings.push_back({Severity::warning, file.string(), 0, "no picture uses these labels."});
+    }
+  }
+}
+
+std::vector<ClassCounts> count_classes(const Dataset& dataset) {
+  std::vector<ClassCounts> classes(dataset.names.size(),
+                                   {std::vector<int64_t>(dataset.splits.size())});
+  for (size_t split = 0; split < dataset.splits.size(); ++split) {
+    for (const Sample& sample : dataset.splits[split].samples) {
+      for (const Label& label : sample.labels) {
+        ClassCounts& counts = classes[label.class_id];
+        ++counts.by_split[split];
+        ++counts.by_size[(label.area > 32 * 32 ? 1 : 0) + (label.area > 96 * 96 ? 1 : 0)];
+        if (label.ignored) ++counts.ignored;
+      }
+    }
+  }
+  return classes;
+}
+
+}  // namespace
+
+std::optional<Finding> check_picture_size(const Sample& sample, PictureSize upright) {
+  if (sample.width == 0 || sample.height == 0) return std::nullopt;
+  if (upright == PictureSize{sample.width, sample.height}) return std::nullopt;
+  const bool turned = upright == PictureSize{sample.height, sample.width};
+  return Finding{Severity::fatal, sample.picture, 0,
+                 fmt::format("the picture is {}x{}, but {} says {}x{}. {}", upright.width,
+                             upright.height, sample.label_file, sample.width, sample.height,
+                             turned ? "Was it labelled without its EXIF rotation?"
+                                    : "Was it resized after it was labelled?")};
+}
+
+DatasetCheck check_dataset(const Dataset& dataset, int threads) {
+  DatasetCheck check{dataset.findings, count_classes(dataset)};
+  check_pictures(dataset, threads, check.findings);
+  for (const Split& split : dataset.splits) {
+    for (const Sample& sample : split.samples) check_repeated_labels(sample, check.findings);
+  }
+  if (dataset.format == LabelFormat::yolo) check_orphan_labels(dataset, check.findings);
+
+  // A picture that the reader could not measure has failed twice.
+  const auto place = [](const Finding& one) { return std::tie(one.file, one.line, one.message); };
+  std::ranges::stable_sort(check.findings, {}, place);
+  check.findings.erase(std::ranges::unique(check.findings, {}, place).begin(),
+                       check.findings.end());
+  return check;
+}
+
+}  // namespace oncelook

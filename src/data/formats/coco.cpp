@@ -134,12 +134,15 @@ std::string last_word_of(const fs::path& file) {
 
 std::string split_of_coco_file(const fs::path& file, bool alone) {
   const std::string stem = file.stem().string();
+  constexpr std::string_view kPrefix = "instances_";
+  if (stem.starts_with(kPrefix) && stem != "instances_default") {
+    return usual_split(stem.substr(kPrefix.size())).value_or(stem.substr(kPrefix.size()));
+  }
   for (const std::string& word : {last_word_of(file), stem.substr(0, stem.find_first_of("_-.")),
                                   file.parent_path().filename().string()}) {
     if (const auto split = usual_split(word)) return *split;
   }
-  if (alone) return kUnsplit;
-  return stem.starts_with("instances_") ? stem.substr(stem.find('_') + 1) : stem;
+  return alone ? kUnsplit : stem;
 }
 
 /// Turns file names into paths, by the first usual place that holds one of the first pictures.

@@ -45,7 +45,9 @@ fs::path enter_voc_kit(const fs::path& folder, const std::vector<fs::path>& file
 
 Dataset read_dataset_file(const fs::path& file, const DatasetOptions& options) {
   const std::string extension = extension_of(file);
-  if (extension == ".yaml" || extension == ".yml") return read_yolo(read_data_yaml(file), options);
+  if (extension == ".yaml" || extension == ".yml") {
+    return read_yolo(read_data_yaml(file, options.split), options);
+  }
   if (extension == ".data") return read_yolo(read_darknet_data(file), options);
   if (extension == ".json") return read_coco(file, {file}, options);
   if (extension == ".txt") return read_yolo_list(file, options);

@@ -27,7 +27,8 @@ struct YoloLayout {
   bool has_key_points = false;
 };
 
-YoloLayout read_data_yaml(const fs::path& file);
+/// Besides train, val and test, the key `split` is read as a split.
+YoloLayout read_data_yaml(const fs::path& file, const std::string& split);
 YoloLayout read_darknet_data(const fs::path& file);
 
 /// Whether a YAML file describes a data set.

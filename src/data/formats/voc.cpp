@@ -180,14 +180,14 @@ std::map<std::string, fs::path> find_image_sets(const fs::path& root) {
   const std::optional<fs::path> folder = first_present(root, {"ImageSets/Main", "ImageSets"});
   if (!folder || !folder_exists(*folder)) return lists;
   for (const fs::path& file : files_in(*folder, false)) {
+    if (extension_of(file) != ".txt") continue;
     const std::string name = file.stem().string();
-    // CLASS_SPLIT.txt flags the pictures that show a class.
-    const size_t bar = name.rfind('_');
-    if (bar != std::string::npos && file_exists(*folder / (name.substr(bar + 1) + ".txt")))
-      continue;
-    if (extension_of(file) == ".txt" && !trim(read_text(file, kMaxListFileBytes)).empty()) {
-      lists[usual_split(name).value_or(name)] = file;
-    }
+    const std::string text = read_text(file, kMaxListFileBytes);
+    const std::string_view first = trim(trim(text).substr(0, trim(text).find('\n')));
+    // CLASS_SPLIT.txt is no split: it flags each picture by whether it shows the class.
+    const bool flags = name.find('_') != std::string::npos &&
+                       (first.ends_with(" 1") || first.ends_with(" -1") || first.ends_with(" 0"));
+    if (!first.empty() && !flags) lists[usual_split(name).value_or(name)] = file;
   }
   return lists;
 }

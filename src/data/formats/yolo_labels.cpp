@@ -264,6 +264,7 @@ Dataset read_yolo_folder(const fs::path& root, const std::vector<fs::path>& file
   for (const fs::path& file : files) {
     if (is_names_file(file)) folders.push_back(file.parent_path());
   }
+  if (!apart) folders.push_back(folder_of(label_file_of(splits.begin()->second[0].string(), {})));
   const YoloLayout layout{.source = root,
                           .names = find_names(folders),
                           .pictures = options.images,

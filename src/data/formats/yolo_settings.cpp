@@ -56,7 +56,7 @@ class DataYaml {
     if (!root_.IsMap()) refuse(root_, "keys such as train, val and names are needed");
   }
 
-  YoloLayout layout() const {
+  YoloLayout layout(const std::string& split) const {
     const fs::path folder = folder_of(file_);
     YoloLayout layout{.source = file_, .names = names(), .bases = {folder}};
     for (const auto& entry : root_) {
@@ -70,7 +70,7 @@ class DataYaml {
         layout.bases.insert(layout.bases.begin(), {folder / text(value), text(value)});
       } else if (key == "kpt_shape") {
         layout.has_key_points = true;
-      } else if (usual_split(key) || key == "trainval" || key == "minival" || key == "other") {
+      } else if (usual_split(key) || key == split) {
         std::vector<std::string> entries =
             value.IsSequence() ? texts(value) : std::vector{text(value)};
         std::erase(entries, "");
@@ -141,8 +141,8 @@ class DataYaml {
 
 }  // namespace
 
-YoloLayout read_data_yaml(const fs::path& file) {
-  return DataYaml(file).layout();
+YoloLayout read_data_yaml(const fs::path& file, const std::string& split) {
+  return DataYaml(file).layout(split);
 }
 
 bool is_data_yaml(const fs::path& file) {

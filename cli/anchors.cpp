@@ -37,14 +37,14 @@ int run_anchors(const AnchorsFlags& flags) {
   flags.data.protect(dataset, flags.json.file);
   const Split& split = dataset.splits.front();
   const ModelInfo input = anchor_input(flags.model);
-  const std::vector<Anchor> shapes = box_shapes(split, input.width, input.height, input.resize);
-  std::vector<Anchor> anchors = cluster_anchors(shapes, flags.count, flags.seed);
+  const std::vector<BoxShape> shapes = box_shapes(split, input.width, input.height, input.resize);
+  std::vector<BoxShape> anchors = cluster_anchors(shapes, flags.count, flags.seed);
 
   // The fit is measured on the numbers as they are printed.
   const double steps = flags.stride == 1 ? 1 : 1e4;
   std::vector<std::array<double, 2>> printed;
   std::vector<std::string> pairs;
-  for (Anchor& anchor : anchors) {
+  for (BoxShape& anchor : anchors) {
     const auto rounded = [&](double pixels) {
       return std::max(1.0, std::round(pixels / flags.stride * steps)) / steps;
     };

@@ -166,19 +166,20 @@ std::vector<std::string> write_dataset(const Dataset& dataset, const std::filesy
                                        const ConvertOptions& options);
 
 /// A width and a height in pixels of the network's input.
-struct Anchor {
+struct BoxShape {
   double width = 0;
   double height = 0;
 
-  auto operator<=>(const Anchor&) const = default;
+  auto operator<=>(const BoxShape&) const = default;
 };
 
 /// The sizes of the trainable boxes, once their pictures are fitted to a network's input.
-std::vector<Anchor> box_shapes(const Split& split, int width, int height, ResizeMode resize);
+std::vector<BoxShape> box_shapes(const Split& split, int width, int height, ResizeMode resize);
 
 /// k-means with 1 - IoU as the distance; smallest anchor first. The same seed gives the same
 /// anchors. Throws Error if there are fewer different shapes than anchors.
-std::vector<Anchor> cluster_anchors(std::span<const Anchor> shapes, int count, uint64_t seed = 0);
+std::vector<BoxShape> cluster_anchors(std::span<const BoxShape> shapes, int count,
+                                      uint64_t seed = 0);
 
 struct AnchorFit {
   /// Of each box with its best anchor.
@@ -187,6 +188,6 @@ struct AnchorFit {
   double covered = 0;
 };
 
-AnchorFit measure_anchors(std::span<const Anchor> shapes, std::span<const Anchor> anchors);
+AnchorFit measure_anchors(std::span<const BoxShape> shapes, std::span<const BoxShape> anchors);
 
 }  // namespace oncelook

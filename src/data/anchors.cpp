@@ -15,12 +15,12 @@ constexpr int kClusterRounds = 100;
 // More boxes than these no longer move the anchors.
 constexpr size_t kMaxClusteredShapes = 50'000;
 
-double area_of(const Anchor& shape) {
+double area_of(const BoxShape& shape) {
   return shape.width * shape.height;
 }
 
 /// Of two shapes with one centre.
-double shape_iou(const Anchor& a, const Anchor& b) {
+double shape_iou(const BoxShape& a, const BoxShape& b) {
   const double common = std::min(a.width, b.width) * std::min(a.height, b.height);
   return common / (area_of(a) + area_of(b) - common);
 }
@@ -30,7 +30,7 @@ struct NearestAnchor {
   double iou = 0;
 };
 
-NearestAnchor nearest_anchor(const Anchor& shape, std::span<const Anchor> anchors) {
+NearestAnchor nearest_anchor(const BoxShape& shape, std::span<const BoxShape> anchors) {
   NearestAnchor best;
   for (size_t i = 0; i < anchors.size(); ++i) {
     const double iou = shape_iou(shape, anchors[i]);
@@ -40,9 +40,9 @@ NearestAnchor nearest_anchor(const Anchor& shape, std::span<const Anchor> anchor
 }
 
 /// k-means++: each centre is drawn by its squared distance from those before it.
-std::vector<Anchor> seed_centres(std::span<const Anchor> shapes, int count,
-                                 std::mt19937_64& random) {
-  std::vector<Anchor> centres;
+std::vector<BoxShape> seed_centres(std::span<const BoxShape> shapes, int count,
+                                   std::mt19937_64& random) {
+  std::vector<BoxShape> centres;
   std::vector<double> weights(shapes.size(), 1);
   while (std::ssize(centres) < count) {
     std::discrete_distribution<size_t> draw(weights.begin(), weights.end());
@@ -56,11 +56,11 @@ std::vector<Anchor> seed_centres(std::span<const Anchor> shapes, int count,
 }
 
 /// Moves each centre to the mean of its shapes. Returns the mean IoU before the move.
-double move_centres(std::span<const Anchor> shapes, std::vector<Anchor>& centres) {
-  std::vector<Anchor> sums(centres.size());
+double move_centres(std::span<const BoxShape> shapes, std::vector<BoxShape>& centres) {
+  std::vector<BoxShape> sums(centres.size());
   std::vector<int> members(centres.size());
   double iou_sum = 0;
-  for (const Anchor& shape : shapes) {
+  for (const BoxShape& shape : shapes) {
     const NearestAnchor nearest = nearest_anchor(shape, centres);
     sums[nearest.index].width += shape.width;
     sums[nearest.index].height += shape.height;
@@ -75,8 +75,8 @@ double move_centres(std::span<const Anchor> shapes, std::vector<Anchor>& centres
 
 }  // namespace
 
-std::vector<Anchor> box_shapes(const Split& split, int width, int height, ResizeMode resize) {
-  std::vector<Anchor> shapes;
+std::vector<BoxShape> box_shapes(const Split& split, int width, int height, ResizeMode resize) {
+  std::vector<BoxShape> shapes;
   for (const Sample& sample : split.samples) {
     if (sample.width == 0 || sample.height == 0) continue;
     double scale_x = static_cast<double>(width) / sample.width;
@@ -90,12 +90,12 @@ std::vector<Anchor> box_shapes(const Split& split, int width, int height, Resize
   return shapes;
 }
 
-std::vector<Anchor> cluster_anchors(std::span<const Anchor> shapes, int count, uint64_t seed) {
+std::vector<BoxShape> cluster_anchors(std::span<const BoxShape> shapes, int count, uint64_t seed) {
   if (count < 1 || count > kMaxAnchors) {
     fail(ErrorCode::bad_argument, "From 1 to {} anchors can be made, not {}.", kMaxAnchors, count);
   }
   std::mt19937_64 random(seed);
-  std::vector<Anchor> chosen;
+  std::vector<BoxShape> chosen;
   std::sample(shapes.begin(), shapes.end(), std::back_inserter(chosen), kMaxClusteredShapes,
               random);
   const size_t different = std::set(chosen.begin(), chosen.end()).size();
@@ -106,11 +106,11 @@ std::vector<Anchor> cluster_anchors(std::span<const Anchor> shapes, int count, u
   }
 
   // The mean does not minimise this distance, so the best round need not be the last.
-  std::vector<Anchor> best;
+  std::vector<BoxShape> best;
   double best_iou = -1;
   for (int restart = 0; restart < kClusterRestarts; ++restart) {
-    std::vector<Anchor> centres = seed_centres(chosen, count, random);
-    std::vector<Anchor> before;
+    std::vector<BoxShape> centres = seed_centres(chosen, count, random);
+    std::vector<BoxShape> before;
     for (int round = 0; round < kClusterRounds && centres != before; ++round) {
       before = centres;
       const double iou = move_centres(chosen, centres);
@@ -124,10 +124,10 @@ std::vector<Anchor> cluster_anchors(std::span<const Anchor> shapes, int count, u
   return best;
 }
 
-AnchorFit measure_anchors(std::span<const Anchor> shapes, std::span<const Anchor> anchors) {
+AnchorFit measure_anchors(std::span<const BoxShape> shapes, std::span<const BoxShape> anchors) {
   if (shapes.empty()) return {};
   AnchorFit sum;
-  for (const Anchor& shape : shapes) {
+  for (const BoxShape& shape : shapes) {
     const double iou = nearest_anchor(shape, anchors).iou;
     sum.mean_iou += iou;
     if (iou >= 0.5) ++sum.covered;

@@ -9,6 +9,7 @@ include(cmake/compiler.cmake)
 include(cmake/sources.cmake)
 
 include(cmake/engine.cmake)
+include(cmake/onnx.cmake)
 if(ONCELOOK_TOOLKIT)
   include(cmake/toolkit.cmake)
 endif()

@@ -11,6 +11,17 @@ namespace oncelook {
 /// How a picture is fitted to the network's input.
 enum class ResizeMode { stretch, letterbox };
 
+/// What an ONNX file's output holds, for the files whose graph and metadata leave that open.
+enum class OutputLayout {
+  xywh_classes,             ///< Centre, size and a score for each class, as in YOLOv8.
+  xywh_objectness_classes,  ///< Centre, size, objectness and the classes, as in YOLOv5.
+  xyxy_classes,             ///< Corners and a score for each class.
+  xyxy_score_class,         ///< Corners, a score and a class number, with no need of NMS.
+  raw_v2,                   ///< Undecoded maps, with sizes as e^t and a softmax over the classes.
+  raw_v3,                   ///< Undecoded maps, with sizes as e^t.
+  raw_v5,                   ///< Undecoded maps, with sizes as (2 sigmoid(t))².
+};
+
 /// Where the parts of a model are, and what to change in its input recipe. What is left unset
 /// comes from the model and from the files with the same stem beside it.
 struct ModelOptions {
@@ -20,6 +31,15 @@ struct ModelOptions {
   int width = 0;
   int height = 0;
   std::optional<ResizeMode> resize;
+
+  // The rest is for ONNX files, which may not say these things.
+  /// Whether the network takes blue first.
+  std::optional<bool> bgr;
+  /// The value that the file's input takes for white: 1 or 255. 0 is unset.
+  float white = 0;
+  /// Width and height of each anchor in input pixels, finest level first.
+  std::vector<float> anchors;
+  std::optional<OutputLayout> layout;
 };
 
 /// One row of the layer table.

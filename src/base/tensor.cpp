@@ -67,6 +67,12 @@ Tensor Tensor::mapped(TensorType type, const std::shared_ptr<const MappedFile>& 
   return tensor;
 }
 
+Tensor Tensor::sharing(TensorType type, std::shared_ptr<const void> data) {
+  Tensor tensor = placeholder(std::move(type));
+  tensor.data_ = std::move(data);
+  return tensor;
+}
+
 Tensor Tensor::reshaped(Shape shape) const {
   assert(element_count(shape) == size_);
   Tensor tensor = *this;

@@ -50,6 +50,8 @@ class Tensor {
   /// Reads the values where they lie in `file`, which they keep mapped.
   static Tensor mapped(TensorType type, const std::shared_ptr<const MappedFile>& file,
                        size_t offset);
+  /// Reads the values where they lie, and keeps `data` alive.
+  static Tensor sharing(TensorType type, std::shared_ptr<const void> data);
 
   template <typename T>
   static Tensor of(Shape shape, const std::vector<T>& values) {

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/darknet/read_darknet.h"
+#include "formats/onnx/read_onnx.h"
 
 namespace oncelook {
 namespace {
@@ -28,6 +29,7 @@ Model read_model(const std::filesystem::path& path, const ModelOptions& options,
          "of it, and give that as the model: yolo export model={} format=onnx",
          path.string(), shell_word(path.string()));
   }
+  if (extension == ".onnx") return read_onnx(path, options);
   if (extension == ".cfg") return darknet::read_from_cfg(path, options, need);
   // The original Darknet calls its latest checkpoint NAME.backup.
   if (extension == ".weights" || extension == ".backup") {

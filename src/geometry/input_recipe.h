@@ -41,6 +41,9 @@ struct InputRecipe {
   LetterboxStyle letterbox = LetterboxStyle::darknet;
   /// The letterbox's border, in 8-bit levels.
   float fill = 127.5F;
+  /// Above 0, the letterbox is padded only to the next multiple of this, so that the input's size
+  /// follows the picture's shape and `width` and `height` are its limits.
+  int pad_multiple = 0;
 };
 
 /// For example "416x416 RGB, 0 to 1, stretched, Darknet's bilinear".

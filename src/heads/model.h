@@ -32,4 +32,8 @@ struct Model {
   int64_t trainable_parameters = 0;
 };
 
+/// The same model for another input size, sharing its constants. The layer table stays as it is.
+/// Every size that `input.pad_multiple` allows works; others may throw Error.
+Model at_input_size(const Model& model, int width, int height);
+
 }  // namespace oncelook

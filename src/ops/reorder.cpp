@@ -77,4 +77,21 @@ void SpaceToDepth::reference(Operands in, std::span<Tensor> out) const {
                out[0]);
 }
 
+TensorTypes DepthToSpace::infer(Operands in) const {
+  const Tensor& x = in.floats(0, 4);
+  if (blocksize < 1 || blocksize > x.dim(1) || x.dim(1) % (blocksize * blocksize) != 0) {
+    fail(ErrorCode::bad_model, "the channels of {} do not make blocks of {}", to_string(x.shape()),
+         blocksize);
+  }
+  const int64_t channels = x.dim(1) / (blocksize * blocksize);
+  return {{DType::f32, {x.dim(0), channels, x.dim(2) * blocksize, x.dim(3) * blocksize}}};
+}
+
+void DepthToSpace::reference(Operands in, std::span<Tensor> out) const {
+  const Shape blocks{in[0].dim(0), blocksize, blocksize, out[0].dim(1), in[0].dim(2), in[0].dim(3)};
+  const Shape order{0, 3, 4, 1, 5, 2};
+  copy_strided(in[0], permuted(blocks, order), permuted(row_major_strides(blocks), order), 0,
+               out[0]);
+}
+
 }  // namespace oncelook::ops

@@ -37,6 +37,16 @@ struct SpaceToDepth final : Op {
   void reference(Operands in, std::span<Tensor> out) const override;
 };
 
+/// The inverse of SpaceToDepth: ONNX's mode DCR.
+struct DepthToSpace final : Op {
+  int64_t blocksize = 1;
+
+  std::string_view name() const override { return "DepthToSpace"; }
+  void attributes(AttributeVisitor& visit) override { visit("blocksize", blocksize); }
+  TensorTypes infer(Operands in) const override;
+  void reference(Operands in, std::span<Tensor> out) const override;
+};
+
 /// Fills `out`, in order, with the elements of `from` that `shape` and `strides` walk over.
 void copy_strided(const Tensor& from, const Shape& shape, const Shape& strides, int64_t first,
                   Tensor& out);

@@ -1,0 +1,312 @@
+#include "formats/onnx/read_onnx.h"
+
+#include <cmath>
+
+#include "base/class_names.h"
+#include "base/error.h"
+#include "formats/name_classes.h"
+#include "formats/onnx/canonical.h"
+#include "formats/onnx/layer_table.h"
+#include "formats/onnx/metadata.h"
+#include "formats/onnx/owned_heads.h"
+#include "formats/onnx/written_head.h"
+#include "graph/extract.h"
+#include "ops/elementwise.h"
+#include "ops/select.h"
+
+namespace oncelook::onnx {
+namespace {
+
+constexpr int kMaxInputSide = 1 << 14;
+
+// What a graph does to the picture before its first layer, as far as a recipe can do it instead.
+struct Opening {
+  ValueId start = kAbsent;
+  float factor = 1;
+  bool swaps_colours = false;
+  // Whether what follows subtracts a mean, or divides, on the scale of 8-bit levels.
+  bool wants_levels = false;
+};
+
+Opening read_opening(const Graph& graph) {
+  using Kind = ops::Arithmetic::Kind;
+  const std::vector<std::vector<int>> readers = graph.consumers();
+  Opening opening{graph.inputs()[0]};
+  while (readers[opening.start].size() == 1) {
+    const Node& node = graph.nodes()[readers[opening.start][0]];
+    const ValueId other = node.input(node.inputs[0] == opening.start ? 1 : 0);
+    if (other == kAbsent || !graph.value(other).is_constant() ||
+        graph.shape(node.outputs[0]) != graph.shape(opening.start)) {
+      break;
+    }
+    const Tensor& constant = graph.value(other).tensor;
+    const auto* arithmetic = node.as<ops::Arithmetic>();
+    if (node.as<ops::Gather>() && node.as<ops::Gather>()->axis == 1 &&
+        std::ranges::equal(constant.values<int64_t>(), Shape{2, 1, 0})) {
+      opening.swaps_colours = !opening.swaps_colours;
+    } else if (arithmetic != nullptr) {
+      const bool divides = arithmetic->kind == Kind::divide && other == node.inputs[1];
+      const bool scales = divides || arithmetic->kind == Kind::multiply;
+      const float first = constant.values<float>()[0];
+      const float change = divides ? 1 / first : first;
+      if (!scales || !uniform_value(graph, other) || !std::isnormal(change) || change < 0) {
+        opening.wants_levels =
+            opening.factor == 1 && (scales ? change < 0.1F : std::fabs(change) > 10);
+        break;
+      }
+      opening.factor *= change;
+    } else {
+      break;
+    }
+    opening.start = node.outputs[0];
+  }
+  return opening;
+}
+
+class OnnxReader {
+ public:
+  OnnxReader(const std::filesystem::path& path, const ModelOptions& options) : options_(options) {
+    File file(path);
+    metadata_ = file.metadata();
+    declared_ = file.input();
+    refuse_other_tasks(lookup(metadata_, "task"));
+    choose_sizes();
+    imported_ = std::move(file).import(width_, height_);
+    // One statement each, so that the weights that a pass replaces are freed before the next.
+    graph_ = simplify(std::exchange(imported_.graph, {}));
+    graph_ = restore_maps(graph_);
+    opening_ = read_opening(graph_);
+    graph_ = extract(graph_, {opening_.start}, graph_.outputs());
+    model_.format = "ONNX";
+    model_.names = parse_names(lookup(metadata_, "names"));
+  }
+
+  // `known_classes` is the length of a names file, or 0.
+  Model read(int known_classes) {
+    const ValueIds raw_maps = find_raw_maps(graph_);
+    std::optional<OwnedHeads> owned = recognise(raw_maps);
+    const Selection& selection = imported_.selection;
+    // Our NMS can stand in for the graph's only if that, too, keeps the classes apart.
+    if (owned && (!imported_.ending || (selection.nms ? selection.per_class : selection.top_k))) {
+      adopt(*owned);
+    } else {
+      const int named =
+          model_.names.empty() ? known_classes : static_cast<int>(model_.names.size());
+      run_as_written(raw_maps, owned ? owned->classes : named);
+      if (owned) family_ = owned->family;
+    }
+    if (declared_.takes_picture_size) family_ = Family::keras_v3;
+    set_recipe();
+    set_nms();
+    fit_to_size();
+    fill_layer_table(model_);
+    model_.parameters = std::max(imported_.stored_values, model_.trainable_parameters);
+    return std::move(model_);
+  }
+
+  int classes() const { return classes_; }
+
+ private:
+  static void refuse_other_tasks(std::string_view task) {
+    if (task.empty() || task == "detect" || task == "segment" || task == "pose") return;
+    const std::string kind = task == "classify" ? "a classifier"
+                             : task == "obb"    ? "a model of rotated boxes (OBB)"
+                                                : fmt::format("a model for the task \"{}\"", task);
+    fail(ErrorCode::unsupported, "a detector of upright boxes is needed, but this is {}", kind);
+  }
+
+  bool is_size_open() const { return declared_.width == 0 && declared_.height == 0; }
+
+  // A graph is imported at the size that it declares, because sizes may be baked into its nodes.
+  void choose_sizes() {
+    std::vector<float> trained = parse_numbers(lookup(metadata_, "imgsz"));
+    std::erase_if(trained, [](float side) { return side < 1 || side > kMaxInputSide; });
+    if (trained.empty())
+      trained = {declared_.takes_picture_size || declared_.channels_last ? 416.0F : 640.0F};
+    const auto choose = [](int declared, int asked, float usual) {
+      return declared > 0 ? declared : asked > 0 ? asked : static_cast<int>(usual);
+    };
+    width_ = choose(declared_.width, options_.width, trained.back());
+    height_ = choose(declared_.height, options_.height, trained.front());
+    if (std::max({options_.width, options_.height}) > kMaxInputSide) {
+      fail(ErrorCode::too_large, "an input may be {} pixels a side at most", kMaxInputSide);
+    }
+  }
+
+  std::optional<OwnedHeads> recognise(const ValueIds& raw_maps) {
+    Probe probe(graph_, raw_maps);
+    const bool undecoded = options_.layout >= OutputLayout::raw_v2;
+    if (options_.layout && !undecoded) return std::nullopt;
+    std::optional<OwnedHeads> owned;
+    if (!undecoded) owned = recognise_decode(probe, raw_maps, imported_.ending != nullptr);
+    if (!owned && !imported_.ending) {
+      if (auto raw = recognise_undecoded(probe, raw_maps, options_)) return raw;
+    }
+    if (undecoded || !options_.anchors.empty()) {
+      fail(ErrorCode::bad_argument,
+           "--anchors and the raw layouts are for files that end at undecoded maps, and this does "
+           "not");
+    }
+    return owned;
+  }
+
+  void adopt(OwnedHeads& owned) {
+    Builder b(graph_);
+    ValueIds outputs;
+    for (const auto& [map, channels] : owned.outputs)
+      outputs.push_back(pick_channels(b, map, channels));
+    model_.graph = extract(graph_, graph_.inputs(), outputs);
+    model_.heads = std::move(owned.heads);
+    model_.assumptions = std::move(owned.assumptions);
+    if (owned.has_extras) {
+      model_.assumptions.emplace_back(
+          "The model also predicts masks or keypoints. Only its boxes are given.");
+    }
+    classes_ = owned.classes;
+    family_ = owned.family;
+    owns_heads_ = true;
+    needs_nms_ = !imported_.ending || imported_.selection.nms;
+    // Without its TopK, an end-to-end head still gives one box for each object.
+    if (lookup(metadata_, "end2end") == "True" && !imported_.selection.nms) needs_nms_ = false;
+  }
+
+  void run_as_written(const ValueIds& raw_maps, int classes) {
+    if (!imported_.selection.runnable || declared_.batch > 1) {
+      fail(ErrorCode::unsupported, "its decode is not a known one, and cannot run as written {}",
+           declared_.batch > 1 ? "on one picture. Export it with a batch of 1"
+                               : "because of its TensorRT node. Export it without NMS");
+    }
+    Graph tail = extract(graph_, raw_maps, graph_.outputs());
+    const auto turns = [](const Node& node) {
+      return node.as<ops::Unary>() && node.as<ops::Unary>()->kind == ops::Unary::Kind::cos;
+    };
+    if (std::ranges::any_of(tail.nodes(), turns)) refuse_other_tasks("obb");
+    const auto head = std::make_shared<WrittenHead>(std::move(tail), imported_, width_, height_,
+                                                    classes, options_.layout);
+    if (head->classes() == 0) {
+      // Each class has a channel of its own, so the widest map bounds their count.
+      int64_t most = 1000;
+      for (const ValueId id : raw_maps) most = std::max(most, graph_.shape(id)[1]);
+      head->set_classes(static_cast<int>(most));
+      model_.names.assign(most, "");
+      model_.assumptions.emplace_back(
+          "The file does not say what classes it has, so they are numbered. Give their names with "
+          "--names.");
+    }
+    model_.graph = extract(graph_, graph_.inputs(), raw_maps);
+    model_.heads = {head};
+    classes_ = head->classes();
+    const WrittenHead::Reading& reading = head->reading();
+    family_ = reading.objectness ? Family::yolov5 : Family::ultralytics;
+    // Rows of one class each are final, unless the graph has only found each box's best class.
+    needs_nms_ = !reading.class_number ||
+                 (imported_.ending && !imported_.selection.nms && !imported_.selection.top_k);
+  }
+
+  void set_recipe() {
+    InputRecipe& recipe = model_.input;
+    recipe = recipe_of(family_);
+    recipe.width = width_;
+    recipe.height = height_;
+    recipe.channels = declared_.channels;
+    float white = recipe.scale == 1 ? 255 : 1;
+    if (opening_.factor > 10) white = 1;
+    if (opening_.factor < 0.1F || opening_.wants_levels || declared_.bytes) white = 255;
+    if (options_.white > 0) white = options_.white;
+    recipe.scale = white * opening_.factor / 255;
+    if (options_.bgr) recipe.bgr = *options_.bgr != opening_.swaps_colours;
+    if (options_.resize) recipe.resize = *options_.resize;
+    const bool says_recipe = metadata_.contains("stride") || family_ == Family::yolox;
+    if (!says_recipe && !options_.bgr && options_.white == 0) {
+      model_.assumptions.push_back(
+          fmt::format("The file does not say how to prepare pictures, so it is given {} from 0 to "
+                      "{}, as is usual "
+                      "for its kind. --colour, --white and --resize change that.",
+                      recipe.bgr != opening_.swaps_colours ? "BGR" : "RGB", white));
+    }
+  }
+
+  void set_nms() {
+    const Selection& selection = imported_.selection;
+    model_.nms = nms_of(family_);
+    if (selection.nms && selection.iou > 0.0F) model_.nms.threshold = *selection.iou;
+    if (selection.nms && declared_.takes_picture_size) model_.nms.multi_label = true;
+    if (!needs_nms_) model_.nms = {.measure = NmsRule::Measure::none};
+  }
+
+  void fit_to_size() {
+    const Graph& graph = model_.graph;
+    const bool any_size = owns_heads_ && std::ranges::all_of(graph.nodes(), [&](const Node& node) {
+                            return suits_any_size(graph, node);
+                          });
+    int64_t stride = 1;
+    for (const ValueId id : graph.outputs()) {
+      stride = std::max(stride, width_ / std::max<int64_t>(graph.shape(id).back(), 1));
+    }
+    // Given a file of open size, Ultralytics pads a picture only as far as the strides need.
+    if (any_size && is_size_open() && metadata_.contains("task") &&
+        options_.width == options_.height && model_.input.resize == ResizeMode::letterbox &&
+        model_.input.letterbox == LetterboxStyle::ultralytics) {
+      model_.input.pad_multiple = static_cast<int>(stride);
+    }
+    const int width = options_.width > 0 ? options_.width : width_;
+    const int height = options_.height > 0 ? options_.height : height_;
+    if (width == width_ && height == height_ && declared_.batch <= 1) return;
+    if (!any_size) {
+      fail(ErrorCode::unsupported,
+           "its graph has the input {}x{} and a batch of {} baked into nodes that run as written. "
+           "Export it again at {}x{}, with a batch of 1",
+           width_, height_, std::max<int64_t>(declared_.batch, 1), width, height);
+    }
+    if (width % stride != 0 || height % stride != 0) {
+      fail(ErrorCode::bad_argument,
+           "the input size must be a multiple of {}, but {}x{} was asked for", stride, width,
+           height);
+    }
+    model_ = at_input_size(model_, width, height);
+  }
+
+  const ModelOptions& options_;
+  Metadata metadata_;
+  DeclaredInput declared_;
+  // The size that the graph is imported at.
+  int width_ = 0;
+  int height_ = 0;
+  ImportedGraph imported_;
+  Graph graph_;
+  Opening opening_;
+  Model model_;
+  Family family_ = Family::ultralytics;
+  int classes_ = 0;
+  bool owns_heads_ = false;
+  bool needs_nms_ = true;
+};
+
+}  // namespace
+}  // namespace oncelook::onnx
+
+namespace oncelook {
+
+Model read_onnx(const std::filesystem::path& path, const ModelOptions& options) {
+  const std::filesystem::path beside = find_beside(path, ".names");
+  const std::filesystem::path names = options.names.empty() ? beside : options.names;
+  const auto named = static_cast<int>(names.empty() ? 0 : read_names(names).size());
+  Model model;
+  int classes = 0;
+  try {
+    onnx::OnnxReader reader(path, options);
+    model = reader.read(named);
+    classes = reader.classes();
+  } catch (const Error& error) {
+    const std::string_view cause = error.what();
+    if (cause.starts_with(path.string() + ": ")) throw;
+    fail(error.code(), "{}: {}{}", path.string(), cause,
+         cause.ends_with('.') || cause.ends_with('?') ? "" : ".");
+  }
+  // The file's own names go before those of a file that happens to lie beside it.
+  const bool has_own = std::ssize(model.names) == classes && options.names.empty();
+  name_classes(model, classes, has_own ? std::filesystem::path() : names);
+  return model;
+}
+
+}  // namespace oncelook

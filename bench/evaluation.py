@@ -161,7 +161,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[1] / "build/oncelook")
-    parser.add_argument("--scales", type=float, nargs="+", default=[1, 10], help="times COCO's size")
+    parser.add_argument(
+        "--scales", type=float, nargs="+", default=[1, 10], help="times COCO's size"
+    )
     parser.add_argument("--runs", type=int, default=3, help="the median of so many runs")
     parser.add_argument(
         "--peers-up-to",

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <utility>
 
@@ -89,7 +90,7 @@ void ProgressBar::show(int64_t done, int64_t total) {
   if (done > 0 && done <= total) {
     constexpr int64_t kWidth = 24;
     const int64_t filled = kWidth * done / total;
-    const auto left = static_cast<int64_t>(static_cast<double>(total - done) / rate + 0.5);
+    const int64_t left = std::llround(static_cast<double>(total - done) / rate);
     line = fmt::format("[{}{}] {}/{} {}, {:.1f}/s, {}:{:02} left", std::string(filled, '#'),
                        std::string(kWidth - filled, '-'), done, total, unit_, rate, left / 60,
                        left % 60);

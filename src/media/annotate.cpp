@@ -19,7 +19,7 @@ constexpr Color kPalette[] = {
     {0, 102, 255},   {255, 196, 0},  {226, 30, 70},   {0, 214, 143},   {140, 60, 230},
     {255, 138, 36},  {40, 214, 245}, {208, 20, 160},  {168, 228, 40},  {10, 60, 160},
     {255, 150, 190}, {0, 128, 110},  {176, 70, 10},   {176, 160, 255}, {250, 240, 90},
-    {30, 130, 30},   {130, 20, 70},  {130, 245, 210}, {70, 84, 110},
+    {30, 130, 30},   {130, 20, 70},  {130, 245, 210}, {255, 104, 92},
 };
 
 Color text_color_on(Color ground) {
@@ -88,11 +88,11 @@ void draw_detections(Image& image, std::span<const Detection> detections,
                            ? std::min(options.line_width, kMaxPictureSide)
                            : std::sqrt(1.0 * image.width() * image.height()) / 300;
   const int line_width = std::max(1, static_cast<int>(std::lround(scale)));
-  const int font_size = std::max(kLeastFontSize, static_cast<int>(std::lround(3 + 5.5 * scale)));
+  const int font_size = std::max(kLeastFontSize, static_cast<int>(std::lround(1 + 6.5 * scale)));
 
   // The first detections are the best, so they choose their places first and are drawn last.
-  for (auto detection = detections.rbegin(); detection != detections.rend(); ++detection) {
-    draw_rectangle(image, detection->box, class_color(detection->class_id), line_width);
+  for (size_t i = detections.size(); i-- > 0;) {
+    draw_rectangle(image, detections[i].box, class_color(detections[i].class_id), line_width);
   }
   if (!options.labels) return;
   std::vector<Label> labels;
@@ -104,10 +104,11 @@ void draw_detections(Image& image, std::span<const Detection> detections,
                                   measure_text(text, font_size), image, labels);
     labels.push_back({std::move(text), place, class_color(detection.class_id)});
   }
-  for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
-    fill_rectangle(image, label->place, label->ground);
-    draw_text(image, static_cast<int>(label->place.x1), static_cast<int>(label->place.y1),
-              label->text, font_size, text_color_on(label->ground));
+  for (size_t i = labels.size(); i-- > 0;) {
+    const auto& [text, place, ground] = labels[i];
+    fill_rectangle(image, place, ground);
+    draw_text(image, static_cast<int>(place.x1), static_cast<int>(place.y1), text, font_size,
+              text_color_on(ground));
   }
 }
 

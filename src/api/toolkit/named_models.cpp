@@ -124,7 +124,7 @@ std::filesystem::path resolve_model(const std::string& model, const DownloadProg
     if (named.name == model) return fetch_model(named, progress);
     names.push_back(named.name);
   }
-  const std::filesystem::path path = model;
+  std::filesystem::path path = model;
   if (path.has_parent_path() || path.has_extension() || std::filesystem::exists(path, unknown)) {
     return path;
   }

@@ -6,6 +6,8 @@
 #include "commands.h"
 #include "console.h"
 #include "flags.h"
+#include "oncelook/explain.h"
+#include "oncelook/results.h"
 
 namespace oncelook::cli {
 namespace {
@@ -15,6 +17,7 @@ constexpr size_t kMostNamesShown = 100;
 struct InfoFlags {
   ModelFlags model;
   JsonFlag json;
+  std::string diagram;
 };
 
 std::string layer_table(const ModelInfo& info) {
@@ -87,6 +90,7 @@ int run_info(const InfoFlags& flags) {
   const ModelInfo info = flags.model.describe();
   if (flags.json.file != "-") flags.json.print(layer_table(info) + '\n' + totals_table(info));
   flags.json.write(info_to_json(info));
+  if (!flags.diagram.empty()) save_file(flags.diagram, network_diagram(info));
   return kSuccess;
 }
 
@@ -99,6 +103,10 @@ Action info_command(CLI::App& command) {
       ->type_name("")
       ->excludes("--model");
   flags->json.add_to(command);
+  command.add_option("--diagram", flags->diagram, "Draw the network, with Graphviz")
+      ->group("Output")
+      ->type_name("FILE.svg")
+      ->check(not_an_input_kind());
   command.footer(R"(Examples:
   oncelook info -m yolov3.cfg
   oncelook info -m yolov8n.onnx --imgsz 640x384 --json -)");

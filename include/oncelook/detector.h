@@ -54,6 +54,21 @@ struct RawTensor {
   std::vector<float> values;
 };
 
+/// What each cell of one head sees.
+struct HeadGrid {
+  struct Cell {
+    int class_id = 0;
+    float confidence = 0;
+  };
+
+  int columns = 0;
+  int rows = 0;
+  /// In the picture's pixels. A letterbox makes it reach past them.
+  Box extent;
+  /// Each cell's best class and its score, row by row.
+  std::vector<Cell> cells;
+};
+
 /// The time of one step from pixels to boxes.
 struct StepProfile {
   std::string layer;
@@ -81,6 +96,9 @@ class Detector {
 
   /// The tensors that the heads decode.
   [[nodiscard]] std::vector<RawTensor> raw_outputs(ImageView image) const;
+
+  /// One for each head. A model whose decoding runs as written has no known cells, and throws.
+  [[nodiscard]] std::vector<HeadGrid> grids(ImageView image) const;
 
   /// Runs detect() `runs` times and times each step.
   [[nodiscard]] std::vector<StepProfile> profile(ImageView image, const DetectOptions& options,

@@ -34,6 +34,8 @@ class ResultsFolder {
   void save_labels(size_t picture, const PictureReport& report, bool with_confidence);
   /// crops/CLASS/NAME_N.EXT, where N counts the picture's boxes from 0.
   void save_crops(size_t picture, const PictureReport& report, ImageView image);
+  /// grids/NAME_N.EXT, where N is `head`.
+  void save_grid(size_t picture, size_t head, ImageView image);
   /// raw/NAME_N.npy, where N counts the tensors from 0.
   void save_tensors(size_t picture, std::span<const RawTensor> tensors);
 

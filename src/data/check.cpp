@@ -72,31 +72,32 @@ void check_repeated_labels(const Sample& sample, std::vector<Finding>& findings)
   }
 }
 
-/// Text files in a folder of YOLO labels whose picture is gone, or has another name.
-void check_orphan_labels(const Dataset& dataset, std::vector<Finding>& findings) {
-  std::set<fs::path> used;
-  std::set<fs::path> folders;
-  for (const Split& split : dataset.splits) {
-    bool any = false;
-    for (const Sample& sample : split.samples) {
-      if (!file_exists(sample.label_file)) continue;
-      any = true;
-      const fs::path file = fs::path(sample.label_file).lexically_normal();
-      used.insert(file);
-      const bool apart = folder_of(sample.label_file) != folder_of(sample.picture);
-      if (apart) folders.insert(folder_of(file));
-    }
-    if (any) continue;
-    FindingLog{split.samples.front().label_file, findings}.add(
-        Severity::fault, 0, "neither this nor any other label file of the {} split exists.",
-        split.name);
+/// Label files whose picture is gone, or has another name.
+void check_orphan_labels(const fs::path& labels, const fs::path& pictures,
+                         std::vector<Finding>& findings) {
+  std::set<fs::path> stems;
+  for (const fs::path& file : files_in(pictures, false)) stems.insert(file.stem());
+  for (const fs::path& file : files_in(labels, false)) {
+    if (extension_of(file) != ".txt" || is_names_file(file) || stems.contains(file.stem()))
+      continue;
+    findings.push_back({Severity::warning, file.string(), 0, "no picture has this name."});
   }
-  for (const fs::path& folder : folders) {
-    for (const fs::path& file : files_in(folder, false)) {
-      if (extension_of(file) != ".txt" || is_names_file(file) || used.contains(file)) continue;
-      findings.push_back({Severity::warning, file.string(), 0, "no picture uses these labels."});
-    }
+}
+
+void check_yolo_files(const Split& split, std::vector<Finding>& findings) {
+  std::map<fs::path, fs::path> folders;
+  for (const Sample& sample : split.samples) {
+    if (file_exists(sample.label_file))
+      folders.emplace(folder_of(sample.label_file), folder_of(sample.picture));
   }
+  for (const auto& [labels, pictures] : folders) {
+    if (labels != pictures && folder_exists(pictures))
+      check_orphan_labels(labels, pictures, findings);
+  }
+  if (!folders.empty() || split.samples.empty()) return;
+  FindingLog{split.samples.front().label_file, findings}.add(
+      Severity::fault, 0, "neither this nor any other label file of the {} split exists.",
+      split.name);
 }
 
 std::vector<ClassCounts> count_classes(const Dataset& dataset) {
@@ -133,8 +134,8 @@ DatasetCheck check_dataset(const Dataset& dataset, int threads) {
   check_pictures(dataset, threads, check.findings);
   for (const Split& split : dataset.splits) {
     for (const Sample& sample : split.samples) check_repeated_labels(sample, check.findings);
+    if (dataset.format == LabelFormat::yolo) check_yolo_files(split, check.findings);
   }
-  if (dataset.format == LabelFormat::yolo) check_orphan_labels(dataset, check.findings);
 
   // A picture that the reader could not measure has failed twice.
   const auto place = [](const Finding& one) { return std::tie(one.file, one.line, one.message); };

@@ -97,7 +97,7 @@ class ResultsFile : public ::testing::Test {
 };
 
 TEST_F(ResultsFile, FindsPicturesByIdOrByName) {
-  for (const char* id : {"9", "9.0", "\"b\"", "\"b.png\""}) {
+  for (const char* id : {"9", "9.0", "\"9\"", "\"b\"", "\"b.png\""}) {
     EXPECT_EQ(read("[" + result(id, 7) + "]").predictions.at(0).sample, 1) << id;
   }
   EXPECT_THAT(read(" [ ] ").predictions, IsEmpty());

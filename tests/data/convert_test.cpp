@@ -67,6 +67,16 @@ TEST(Convert, SplitsOfAnyNameComeBack) {
   }
 }
 
+TEST(Convert, ACopyInsideASetIsNoPartOfIt) {
+  const TempDir dir;
+  dir.write("a.png", plain_picture());
+  dir.write("a.txt", "0 0.5 0.5 1 1");
+  write_dataset(read_dataset(dir.path()), dir / "copy", {LabelFormat::voc});
+  const Dataset again = read_dataset(dir.path());
+  EXPECT_EQ(again.format, LabelFormat::yolo);
+  EXPECT_EQ(again.splits.at(0).samples.size(), 1U);
+}
+
 TEST(Convert, OverwritesNothingAndLeavesNothingAfterAFailure) {
   const TempDir dir;
   Dataset dataset = awkward_dataset(dir);

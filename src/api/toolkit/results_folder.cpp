@@ -199,6 +199,11 @@ void ResultsFolder::save_crops(size_t picture, const PictureReport& report, Imag
   }
 }
 
+void ResultsFolder::save_grid(size_t picture, size_t head, ImageView image) {
+  const auto& [stem, extension] = impl_->names.at(picture);
+  Impl::save_image(impl_->claim(fmt::format("grids/{}_{}", stem, head), extension), image);
+}
+
 void ResultsFolder::save_tensors(size_t picture, std::span<const RawTensor> tensors) {
   const std::string& stem = impl_->names.at(picture).stem;
   int number = 0;

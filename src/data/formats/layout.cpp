@@ -25,7 +25,7 @@ void gather_files(const fs::path& folder, bool descend, std::set<fs::path>& abov
     std::error_code broken_link;
     if (!entry.is_directory(broken_link)) {
       if (!entry.is_other(broken_link)) files.push_back(entry.path());
-    } else if (descend && !file_exists(entry.path() / kResultsMarker)) {
+    } else if (descend && !first_present(entry.path(), {kResultsMarker, kConvertedMarker})) {
       gather_files(entry.path(), descend, above, files);
     }
   }

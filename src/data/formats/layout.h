@@ -22,6 +22,9 @@ using FilesBySplit = std::map<std::string, std::vector<fs::path>>;
 
 inline constexpr const char* kUnsplit = "all";
 
+/// A file of this name keeps a converted copy from being read as part of a set around it.
+inline constexpr const char* kConvertedMarker = ".oncelook-converted";
+
 /// These two are false for a path that cannot be looked at.
 bool file_exists(const fs::path& path);
 bool folder_exists(const fs::path& path);
@@ -30,7 +33,7 @@ bool folder_exists(const fs::path& path);
 std::string extension_of(const fs::path& path);
 
 /// The files in a folder, and with `descend` below it, sorted. Hidden ones are left out, and so
-/// are the folders below it that hold what `detect` saved.
+/// are the folders below it that `detect` or `convert` wrote.
 std::vector<fs::path> files_in(const fs::path& folder, bool descend);
 
 /// The first of these that is in `folder`, as a file or a folder.

@@ -29,11 +29,9 @@ class ResultIds {
 
   int sample(const PictureId& id) const {
     if (const auto found = samples_.find(id); found != samples_.end()) return found->second;
-    if (const auto* name = std::get_if<std::string>(&id)) {
-      std::call_once(named_, [this] { index_file_names(); });
-      const auto found = by_file_name_.find(*name);
-      if (found != by_file_name_.end() && found->second >= 0) return found->second;
-    }
+    std::call_once(named_, [this] { index_other_names(); });
+    const auto found = by_other_name_.find(id);
+    if (found != by_other_name_.end() && found->second >= 0) return found->second;
     fail(ErrorCode::bad_data,
          "image_id {} is not a picture of the {} split, whose first is {}. Are these results for "
          "another set or --split?",
@@ -53,11 +51,13 @@ class ResultIds {
   }
 
  private:
-  void index_file_names() const {
+  /// A picture also answers to its file name, its stem, and its number in quotes.
+  void index_other_names() const {
     for (int i = 0; i < std::ssize(split_.samples); ++i) {
       const std::filesystem::path picture = split_.samples[i].picture;
-      for (const std::filesystem::path& name : {picture.stem(), picture.filename()}) {
-        const auto entry = by_file_name_.emplace(name.string(), i).first;
+      for (const std::string& name :
+           {picture.stem().string(), picture.filename().string(), id_text(split_.samples[i].id)}) {
+        const auto entry = by_other_name_.emplace(name, i).first;
         if (entry->second != i) entry->second = -1;
       }
     }
@@ -69,7 +69,7 @@ class ResultIds {
   std::unordered_map<int64_t, int> classes_;
   mutable std::once_flag named_;
   /// -1 where two pictures share the name.
-  mutable std::unordered_map<std::string, int> by_file_name_;
+  mutable std::unordered_map<PictureId, int> by_other_name_;
 };
 
 }  // namespace

@@ -29,9 +29,15 @@ class DatasetWriter {
       if (options_.format == LabelFormat::yolo) write_yolo(split);
     }
     if (options_.format == LabelFormat::voc) {
+      for (const std::string& name : dataset_.names) {
+        if (!name.empty() && split_lines(name)[0] == name) continue;
+        fail(ErrorCode::bad_data, "VOC needs class names of one line, but one is {}. Rename it.",
+             json_string(name));
+      }
       save("classes.txt", fmt::format("{}\n", fmt::join(dataset_.names, "\n")));
     }
     if (options_.format == LabelFormat::yolo) write_data_yaml();
+    save(kConvertedMarker, "");
 
     std::vector<std::string> notes;
     if (left_out_ > 0) {
@@ -224,7 +230,7 @@ std::vector<std::string> write_dataset(const Dataset& dataset, const fs::path& f
   }
   const auto clear_up = [&] {
     for (const char* name : {"Annotations", "ImageSets", "JPEGImages", "annotations", "images",
-                             "labels", "classes.txt"}) {
+                             "labels", "classes.txt", "data.yaml"}) {
       fs::remove_all(folder / name, ignored);
     }
     if (!existed) fs::remove(folder, ignored);

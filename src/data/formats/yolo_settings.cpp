@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -46,7 +47,7 @@ class DataYaml {
       fail(ErrorCode::bad_data, "{}: UTF-8 text is needed. Save the file as UTF-8.", file_);
     }
     try {
-      root_ = YAML::Load(text_);
+      root_ = YAML::Load(fmt::to_string(fmt::join(split_lines(text_), "\n")));
     } catch (const YAML::Exception& error) {
       fail(ErrorCode::bad_data, "{}:{}: this is not valid YAML: {}.", file_, error.mark.line + 1,
            error.msg);
@@ -67,7 +68,9 @@ class DataYaml {
         apply_class_count(fmt::format("{}:{}: nc", file_, value.Mark().line + 1), value.Scalar(),
                           layout.names);
       } else if (key == "path") {
-        layout.bases.insert(layout.bases.begin(), {folder / text(value), text(value)});
+        const fs::path root =
+            locate(text(value), std::array<fs::path, 2>{folder, ""}).value_or(folder);
+        layout.bases.insert(layout.bases.begin(), {root, text(value)});
       } else if (key == "kpt_shape") {
         layout.has_key_points = true;
       } else if (usual_split(key) || key == split) {

@@ -76,15 +76,16 @@ int run_check(const CheckFlags& flags) {
   flags.json.print(counts_table(dataset, check) + '\n');
   // The faults come last, where they stay on the screen.
   std::vector<Finding> findings = check.findings;
-  const auto faults = std::ranges::stable_partition(
-      findings, [](const Finding& one) { return one.severity == Severity::warning; });
+  const auto is_fault = [](const Finding& one) { return one.severity != Severity::warning; };
+  std::ranges::stable_sort(findings, {}, is_fault);
+  const auto faults = std::ranges::count_if(findings, is_fault);
   for (const Finding& finding : findings) {
     flags.json.print(fmt::format("{}: {}\n", kind_of(finding), printable(finding.text())));
   }
-  flags.json.print(fmt::format("{}, {}\n", counted(std::ssize(faults), "fault"),
-                               counted(std::ssize(findings) - std::ssize(faults), "warning")));
+  flags.json.print(fmt::format("{}, {}\n", counted(faults, "fault"),
+                               counted(std::ssize(findings) - faults, "warning")));
   if (!flags.json.file.empty()) flags.json.write(check_to_json(dataset, check));
-  return faults.empty() ? kSuccess : kBadInput;
+  return faults == 0 ? kSuccess : kBadInput;
 }
 
 }  // namespace

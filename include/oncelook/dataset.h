@@ -29,7 +29,7 @@ struct Region {
     return {static_cast<float>(left), static_cast<float>(top), static_cast<float>(right()),
             static_cast<float>(bottom())};
   }
-  auto operator<=>(const Region&) const = default;
+  bool operator==(const Region&) const = default;
 };
 
 struct Label {
@@ -170,7 +170,7 @@ struct BoxShape {
   double width = 0;
   double height = 0;
 
-  auto operator<=>(const BoxShape&) const = default;
+  bool operator==(const BoxShape&) const = default;
 };
 
 /// The sizes of the trainable boxes, once their pictures are fitted to a network's input.

@@ -98,11 +98,12 @@ std::vector<BoxShape> cluster_anchors(std::span<const BoxShape> shapes, int coun
   std::vector<BoxShape> chosen;
   std::sample(shapes.begin(), shapes.end(), std::back_inserter(chosen), kMaxClusteredShapes,
               random);
-  const size_t different = std::set(chosen.begin(), chosen.end()).size();
-  if (different < static_cast<size_t>(count)) {
+  std::set<std::pair<double, double>> different;
+  for (const auto [width, height] : chosen) different.emplace(width, height);
+  if (different.size() < static_cast<size_t>(count)) {
     fail(ErrorCode::bad_data,
          "{} anchors need as many boxes of different sizes, but there are {}. Ask for fewer.",
-         count, different);
+         count, different.size());
   }
 
   // The mean does not minimise this distance, so the best round need not be the last.

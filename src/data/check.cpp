@@ -61,9 +61,11 @@ void check_pictures(const Dataset& dataset, int threads, std::vector<Finding>& f
 }
 
 void check_repeated_labels(const Sample& sample, std::vector<Finding>& findings) {
-  std::map<std::pair<int, Region>, int> lines;
+  std::map<std::tuple<int, double, double, double, double>, int> lines;
   for (const Label& label : sample.labels) {
-    const auto [first, is_new] = lines.emplace(std::pair(label.class_id, label.box), label.line);
+    const auto [left, top, width, height] = label.box;
+    const auto [first, is_new] =
+        lines.emplace(std::tuple(label.class_id, left, top, width, height), label.line);
     if (is_new) continue;
     FindingLog{sample.label_file, findings}.add(
         Severity::warning, label.line,
@@ -140,7 +142,8 @@ DatasetCheck check_dataset(const Dataset& dataset, int threads) {
   // A picture that the reader could not measure has failed twice.
   const auto place = [](const Finding& one) { return std::tie(one.file, one.line, one.message); };
   std::ranges::stable_sort(check.findings, {}, place);
-  check.findings.erase(std::ranges::unique(check.findings, {}, place).begin(),
+  const auto same = [&](const Finding& a, const Finding& b) { return place(a) == place(b); };
+  check.findings.erase(std::unique(check.findings.begin(), check.findings.end(), same),
                        check.findings.end());
   return check;
 }

@@ -62,9 +62,10 @@ std::string line_chart(std::string_view x_title, std::string_view y_title,
                        x, kHeight, y, kWidth, kHeight + 18, y + 4, tick / 5.0);
   }
   for (const ChartLine& line : lines) {
-    svg +=
-        fmt::format(R"(<polyline class="{}" points="{}"><title>{}</title></polyline>)", line.style,
-                    polyline_points(line.values, kWidth, kHeight), escape_markup(line.name));
+    svg += fmt::format(
+        R"(<polyline class="{}" style="--line:{}" points="{}"><title>{}</title></polyline>)",
+        line.style, line.colour, polyline_points(line.values, kWidth, kHeight),
+        escape_markup(line.name));
   }
   return svg + "</svg>";
 }

@@ -17,6 +17,8 @@ struct ChartLine {
   std::span<const double> values;
   /// A class of the style sheet.
   std::string_view style;
+  /// Any CSS colour, for the style "named".
+  std::string colour = "none";
 };
 
 /// Both axes run from 0 to 1. Pointing at a line shows its name.

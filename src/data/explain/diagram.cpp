@@ -37,8 +37,8 @@ std::string dot_node(std::string_view id, std::string_view number, std::string_v
                      std::string_view tip) {
   return fmt::format(
       R"({} [fillcolor="{}" tooltip="{}" label=<<table border="0" cellpadding="0" cellspacing="0"><tr>)"
-      R"(<td width="30" align="left"><font color="#5b6675">{}</font></td><td width="210" align="left">{}</td>)"
-      R"(<td width="104" align="right"><font color="#1f4f90">{}</font></td></tr></table>>])"
+      R"(<td width="26" align="left"><font color="#5b6675">{}</font></td><td width="186" align="left">{}</td>)"
+      R"(<td width="90" align="right"><font color="#1f4f90">{}</font></td></tr></table>>])"
       "\n",
       id, colour, label_text(tip), label_text(number),
       label_text(fmt::format("{}  {}", kind, detail)), shape);
@@ -46,8 +46,8 @@ std::string dot_node(std::string_view id, std::string_view number, std::string_v
 
 std::string dot_source(const ModelInfo& model) {
   std::string dot = fmt::format(
-      R"(digraph network {{ graph [ranksep=0.16 nodesep=0.3 pad=0.2 labelloc=t fontname=Helvetica fontsize=14 )"
-      R"(label="{} layers, {:.2f} M parameters, {:.2f} GFLOPs\nShapes are channels × height × width\n "])"
+      R"(digraph network {{ graph [ranksep=0.16 nodesep=0.3 pad=0.2 labelloc=t labeljust=l fontname=Helvetica fontsize=14 )"
+      R"(label="{} layers, {:.2f} M parameters, {:.2f} GFLOPs\lShapes are channels × height × width\l \l"])"
       "\n"
       R"(node [shape=box style="rounded,filled" color="#aab3bf" fontname=Helvetica fontsize=12 height=0.28 margin="0.1,0.03"])"
       "\n"

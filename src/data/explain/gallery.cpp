@@ -78,7 +78,7 @@ std::string picture_figure(const Sample& sample, std::vector<Pairing> pairings,
   const auto found = std::ranges::count_if(pairings, &Pairing::is_right);
   const double font = std::max(size.width, size.height) / 42.0;
   // Errors go on top.
-  std::ranges::stable_partition(pairings, &Pairing::is_right);
+  std::ranges::stable_sort(pairings, std::greater(), &Pairing::is_right);
   for (const Pairing& pairing :
        std::span(pairings).last(std::min(pairings.size(), kMostDrawnBoxes))) {
     drawing += drawn_box(pairing, names, font);

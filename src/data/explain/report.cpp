@@ -7,11 +7,13 @@
 #include "data/explain/markup.h"
 #include "data/explain/report_style.h"
 #include "data/scoring/review.h"
+#include "oncelook/draw.h"
 #include "oncelook/evaluation.h"
 
 namespace oncelook {
 namespace {
 
+constexpr int kMostColouredCurves = 10;
 constexpr size_t kMostCurves = 200;
 
 std::string headline_figures(const Evaluation& scores) {
@@ -43,16 +45,25 @@ std::string precision_chart(const Evaluation& scores, std::span<const std::strin
       std::ranges::count_if(scores.classes, [](const ClassScore& one) { return one.labels > 0; });
   std::vector<double> mean;
   std::vector<ChartLine> lines;
+  std::string legend;
   for (size_t i = 0; i < scores.classes.size(); ++i) {
     const std::vector<double>& curve = scores.classes[i].curve;
     if (curve.empty()) continue;
     mean.resize(curve.size());
     for (size_t point = 0; point < curve.size(); ++point)
       mean[point] += curve[point] / static_cast<double>(scored);
-    if (lines.size() < kMostCurves) lines.push_back({names[i], curve, "one"});
+    if (scored <= kMostColouredCurves) {
+      const Color colour = class_color(static_cast<int>(lines.size()) + 1);
+      lines.push_back({names[i], curve, "named",
+                       fmt::format("rgb({},{},{})", colour.red, colour.green, colour.blue)});
+      legend += fmt::format(R"(<span class="swatch" style="--line:{}">{}</span> )",
+                            lines.back().colour, escape_markup(names[i]));
+    } else if (lines.size() < kMostCurves) {
+      lines.push_back({names[i], curve, "one"});
+    }
   }
   lines.push_back({"The mean of the classes", mean, "mean"});
-  return line_chart("Recall", "Precision", lines);
+  return line_chart("Recall", "Precision", lines) + "<p>" + legend + "</p>";
 }
 
 std::string class_rows(const Evaluation& scores, std::span<const std::string> names) {
@@ -95,7 +106,7 @@ constexpr std::string_view kReportPage = R"(<!DOCTYPE html>
 Precision, recall and everything below the curves are at IoU 0.5 and the confidence of best F1.</p>
 {figures}
 <div class="pair"><section id="precision"><h2>Precision and recall</h2>
-<p>The mean at IoU 0.5. Point at a thin line for its class.</p>{precision}</section>
+<p>At IoU 0.5. The thick line is the mean; point at another for its class.</p>{precision}</section>
 <section id="f1"><h2>F1 by confidence</h2><p>The mean over the classes.</p>{f1}</section></div>
 <section id="classes"><h2>Classes</h2><p>The weakest first. A class without labels is in no mean.</p>
 <div class="scroll long"><table><thead><tr><th>Class</th><th>Labels</th><th>AP</th><th>AP50</th>

@@ -24,6 +24,7 @@ table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nu
 th, td { padding: 4px 10px; text-align: right; border-bottom: 1px solid var(--rule); }
 thead th { position: sticky; top: 0; background: var(--paper); white-space: nowrap; }
 #classes th:first-child { text-align: left; overflow-wrap: anywhere; }
+#figures { font-size: 13px; }
 tbody th { font-weight: normal; }
 .pair { display: grid; gap: 0 24px; grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr)); }
 svg text { fill: var(--ink); }
@@ -32,6 +33,8 @@ svg text { fill: var(--ink); }
 polyline { fill: none; stroke: var(--blue); stroke-linejoin: round; }
 polyline.mean { stroke-width: 3; }
 polyline.one { stroke: var(--soft); stroke-opacity: 0.35; stroke-width: 1.3; }
+polyline.named { stroke: var(--line); stroke-width: 1.8; }
+.swatch { border-left: 14px solid var(--line); padding-left: 5px; margin-right: 10px; }
 polyline.one:hover { stroke: var(--red); stroke-opacity: 1; stroke-width: 3; }
 .spark { width: 100px; height: 24px; vertical-align: middle; background: var(--panel); fill: var(--blue); }
 .matrix .right { fill: var(--blue); }

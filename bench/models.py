@@ -1,5 +1,6 @@
 """The models of the benchmark, prepared for each runtime and kept for the next run."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -127,5 +128,7 @@ class Store:
                 outputs = [f"ncnnparam={param}", f"ncnnbin={weights}"]
                 command = [str(tool / "pnnx" / "pnnx"), "net.onnx", "fp16=0", *outputs]
                 subprocess.run(command, cwd=scratch, capture_output=True, check=True)
+            # It gives SpaceToDepth the channel order of PyTorch's pixel_unshuffle, not ONNX's.
+            param.write_text(re.sub(r"(?m)^(Reorg .*) 1=0", r"\1 1=1", param.read_text()))
 
         return cached(model.raw_heads.with_suffix(".param"), convert)

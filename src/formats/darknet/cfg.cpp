@@ -24,7 +24,8 @@ constexpr std::string_view kTrainingKeys =
     " iou_thresh_kind jitter label_smooth_eps learning_rate learning_rate_min loss_scale map max"
     " max_batches max_chart_loss max_crop max_delta max_epochs min_crop mixup momentum mosaic"
     " mosaic_bound nms_kind noobject_scale obj_normalizer object_scale objectness_smooth"
-    " onlyforward optimized_memory policy power probability random rescore resize resize_step"
+    " onlyforward optimized_memory out_channels pad policy power probability random rescore"
+    " resize resize_step"
     " saturation scale scales sgdr_cycle sgdr_mult show_details step steps stopbackward"
     " subdivisions thresh train_only_bn truth_thresh uc_normalizer use_cuda_graph"
     " workspace_size_limit_MB yolo_point ";

@@ -581,7 +581,7 @@ constexpr OfficialNetwork kOfficialNetworks[] = {
     {"yolov3", 62'001'757, [] { return v3(416, false, kV3Style); }},
     {"yolov3-spp", 63'052'381, [] { return v3(608, true, kV3Style); }},
     {"yolov3-tiny", 8'858'734, v3_tiny},
-    {"yolov3-tiny-prn", 4'950'382, v3_tiny_prn},
+    {"yolov3-tiny-prn", 4'939'758, v3_tiny_prn},
     {"Gaussian_yolov3_BDD", 61'646'347, [] { return v3(512, false, kGaussianStyle); }},
     {"yolov4", 64'429'405, v4},
     {"yolov4-tiny", 6'062'814, v4_tiny},

@@ -13,7 +13,10 @@ static_assert(std::endian::native == std::endian::little, "the floats are used w
 
 WeightsLayout read_layout(std::span<const std::byte> bytes) {
   std::array<int32_t, 3> version{};
-  if (bytes.size() < sizeof version) return {};
+  // A real version has zero bytes in it, and text has none.
+  if (bytes.size() < sizeof version || std::memchr(bytes.data(), 0, sizeof version) == nullptr) {
+    return {};
+  }
   std::memcpy(version.data(), bytes.data(), sizeof version);
   const auto [major, minor, revision] = version;
   // The count of pictures seen, which ends the header, grew to 64 bits in version 0.2.

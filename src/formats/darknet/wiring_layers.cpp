@@ -111,9 +111,6 @@ ValueId gated(LayerBuilder& layer, const FactorShape& factor_shape) {
 }  // namespace
 
 ValueId build_maxpool(LayerBuilder& layer) {
-  // Many files set these two, which Darknet does not read for a plain pool.
-  layer.section.has("pad");
-  layer.section.has("out_channels");
   return pooled(layer, ops::Pool::Kind::max);
 }
 

@@ -37,6 +37,18 @@ void check_eval_outputs(const EvalFlags& flags, const Dataset& dataset) {
   }
 }
 
+/// Label files that were not found would otherwise pass for a score. A COCO file cannot be missed.
+void require_some_labels(const Dataset& dataset) {
+  const Split& split = dataset.splits.front();
+  const auto is_bare = [](const Sample& sample) { return sample.labels.empty(); };
+  if (dataset.format == LabelFormat::coco || !std::ranges::all_of(split.samples, is_bare)) return;
+  throw Error(
+      ErrorCode::bad_data,
+      fmt::format(
+          "The {} split has no labels to score against. They were looked for in files such as {}.",
+          split.name, split.samples.front().label_file));
+}
+
 /// --classes leaves the other classes' labels out of the score.
 void apply_class_filter(const DetectOptions& options, const std::vector<std::string>& names,
                         Dataset& dataset) {
@@ -139,6 +151,7 @@ int run_eval(EvalFlags& flags) {
   const int threads = flags.data.options.threads = flags.model.options.threads;
   Dataset dataset = flags.data.read_sound();
   check_eval_outputs(flags, dataset);
+  require_some_labels(dataset);
   const Results results =
       flags.detections.empty() ? results_of_model(flags, dataset) : results_of_file(flags, dataset);
   const Split& split = dataset.splits.front();
@@ -150,7 +163,6 @@ int run_eval(EvalFlags& flags) {
   const Evaluation scores =
       evaluate(split, static_cast<int>(dataset.names.size()), results.predictions, metric, threads);
   flags.json.print(scores_text(dataset, scores, flags));
-  if (scores.map == kNotApplicable) print_note("The split has no labels to score against.");
   if (scores.crowded_pictures > 0 && metric == Metric::coco) {
     print_note(fmt::format(
         "COCO's protocol looks at 100 detections of a class in a picture, and {} more such "

@@ -74,6 +74,11 @@ def test_eval_can_score_some_classes(oncelook, pets, tmp_path):
     assert re.search(r"dog +0 +n/a", oncelook("eval", *scored, "--classes", "cat").stdout)
 
 
+def test_eval_refuses_a_split_whose_labels_are_missing(oncelook, pets):
+    (pets / "labels/val/val.txt").unlink()
+    assert "labels/val/val.txt" in oncelook("eval", "--data", pets, status=1).stderr
+
+
 def test_eval_overwrites_no_input_and_ignores_no_flag(oncelook, tmp_path):
     scored = write_scene(tmp_path, *random_scene(0, pictures=3))
     before = [file.read_bytes() for file in scored[1::2]]

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -44,6 +45,20 @@ std::string dot_node(std::string_view id, std::string_view number, std::string_v
       label_text(fmt::format("{}  {}", kind, detail)), shape);
 }
 
+/// For each layer, the one that reads it on the longest way to an output. -1 for an output.
+std::vector<int> main_readers(std::span<const LayerInfo> layers) {
+  std::vector<int> readers(layers.size(), -1);
+  std::vector<int> steps_left(layers.size());
+  for (auto i = static_cast<int>(layers.size()) - 1; i >= 0; --i) {
+    for (const int input : layers[i].inputs) {
+      if (input < 0 || steps_left.at(input) > steps_left[i] + 1) continue;
+      steps_left[input] = steps_left[i] + 1;
+      readers[input] = i;
+    }
+  }
+  return readers;
+}
+
 std::string dot_source(const ModelInfo& model) {
   std::string dot = fmt::format(
       R"(digraph network {{ graph [ranksep=0.16 nodesep=0.3 pad=0.2 labelloc=t labeljust=l fontname=Helvetica fontsize=14 )"
@@ -57,22 +72,19 @@ std::string dot_source(const ModelInfo& model) {
   dot += dot_node("picture", "", "picture", "",
                   fmt::format("{}×{}×{}", model.channels, model.height, model.width), "#ffffff",
                   model.recipe);
-  std::vector<bool> is_output(model.layers.size(), true);
-  for (const LayerInfo& layer : model.layers) {
-    for (const int input : layer.inputs) {
-      if (input >= 0) is_output.at(input) = false;
-    }
-  }
+  const std::vector<int> readers = main_readers(model.layers);
   for (int i = 0; i < std::ssize(model.layers); ++i) {
     const LayerInfo& layer = model.layers[i];
     dot += dot_node(fmt::format("layer{}", i), std::to_string(i), layer.kind, layer.detail,
                     fmt::format("{}", fmt::join(layer.output_shape, "×")),
-                    layer_colour(layer, is_output[i]), layer.name);
+                    layer_colour(layer, readers[i] < 0), layer.name);
     for (const int input : layer.inputs) {
-      // Heavy edges between neighbours keep the main path straight, with the skips around it.
+      // Heavy edges keep the main path straight, with the branches and skips around it.
+      const bool main =
+          input < 0 || (readers[input] == i && input == std::ranges::max(layer.inputs));
       dot +=
           fmt::format("{} -> layer{} [{}]\n", input < 0 ? "picture" : fmt::format("layer{}", input),
-                      i, input == i - 1 ? "weight=100" : R"(color="#2f8f55")");
+                      i, main ? "weight=100" : R"(color="#2f8f55")");
     }
   }
   return dot + "}\n";

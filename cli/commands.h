@@ -17,6 +17,7 @@ inline constexpr int kBadUsage = 2;
 Action detect_command(CLI::App& command);
 Action bench_command(CLI::App& command);
 Action info_command(CLI::App& command);
+Action export_command(CLI::App& command);
 Action check_command(CLI::App& command);
 Action convert_command(CLI::App& command);
 Action anchors_command(CLI::App& command);

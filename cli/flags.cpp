@@ -11,6 +11,7 @@
 #include "console.h"
 #include "oncelook/picture.h"
 #include "oncelook/results.h"
+#include "onnx_flags.h"
 
 namespace oncelook::cli {
 namespace {
@@ -139,6 +140,7 @@ void ModelFlags::add_to(CLI::App& command) {
                                                "stretch or letterbox (the model's own)"),
       "MODE")
       ->check(one_of({"stretch", "letterbox"}));
+  add_onnx_flags(command, parts);
 }
 
 void ModelFlags::add_engine_flags_to(CLI::App& command) {

@@ -35,7 +35,7 @@ struct ModelFlags {
   std::string model{kDefaultModel};
   LoadOptions options;
 
-  /// -m, --weights, --names, --imgsz and --resize.
+  /// -m, --weights, --names, --imgsz, --resize, and the flags for what an ONNX file may not say.
   void add_to(CLI::App& command);
   /// --precision, --threads and --device, for the commands that run the model.
   void add_engine_flags_to(CLI::App& command);

@@ -15,6 +15,7 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
+    {"export", "Write a model as ONNX", export_command},
     {"check", "Report what is wrong with a data set", check_command},
     {"convert", "Rewrite a data set as VOC, COCO or YOLO", convert_command},
     {"models", "List the named models, or download some", models_command},

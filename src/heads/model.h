@@ -28,9 +28,14 @@ struct Model {
   std::vector<std::string> assumptions;
   /// The layers as the file has them.
   std::vector<LayerInfo> layers;
+  /// The author and the licence that the file names, under its own keys. An export keeps them.
+  std::map<std::string, std::string> credits;
   int64_t parameters = 0;
   int64_t trainable_parameters = 0;
 };
+
+/// The input pixels to a cell of the coarsest output.
+int largest_stride(const Model& model);
 
 /// The same model for another input size, sharing its constants. The layer table stays as it is.
 /// Every size that `input.pad_multiple` allows works; others may throw Error.

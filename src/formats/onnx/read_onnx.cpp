@@ -8,6 +8,7 @@
 #include "formats/onnx/canonical.h"
 #include "formats/onnx/layer_table.h"
 #include "formats/onnx/metadata.h"
+#include "formats/onnx/own_metadata.h"
 #include "formats/onnx/owned_heads.h"
 #include "formats/onnx/written_head.h"
 #include "graph/extract.h"
@@ -82,25 +83,23 @@ class OnnxReader {
   }
 
   // `known_classes` is the length of a names file, or 0.
-  Model read(int known_classes) {
-    const ValueIds raw_maps = find_raw_maps(graph_);
-    std::optional<OwnedHeads> owned = recognise(raw_maps);
-    const Selection& selection = imported_.selection;
-    // Our NMS can stand in for the graph's only if that, too, keeps the classes apart.
-    if (owned && (!imported_.ending || (selection.nms ? selection.per_class : selection.top_k))) {
-      adopt(*owned);
+  Model read(int known_classes, OnnxEnding ending) {
+    classes_ = model_.names.empty() ? known_classes : static_cast<int>(model_.names.size());
+    model_.heads = read_heads(metadata_, graph_, classes_);
+    if (model_.heads.empty()) {
+      find_heads(ending);
     } else {
-      const int named =
-          model_.names.empty() ? known_classes : static_cast<int>(model_.names.size());
-      run_as_written(raw_maps, owned ? owned->classes : named);
-      if (owned) family_ = owned->family;
+      model_.graph = graph_;
     }
     if (declared_.takes_picture_size) family_ = Family::keras_v3;
-    set_recipe();
     set_nms();
+    set_recipe();
     fit_to_size();
     fill_layer_table(model_);
     model_.parameters = std::max(imported_.stored_values, model_.trainable_parameters);
+    for (const char* key : {"author", "license"}) {
+      if (metadata_.contains(key)) model_.credits[key] = metadata_[key];
+    }
     return std::move(model_);
   }
 
@@ -133,6 +132,24 @@ class OnnxReader {
     }
   }
 
+  void find_heads(OnnxEnding ending) {
+    const ValueIds raw_maps = find_raw_maps(graph_);
+    std::optional<OwnedHeads> owned = recognise(raw_maps);
+    if (owned) classes_ = owned->classes;
+    const Selection& selection = imported_.selection;
+    // Our NMS can stand in for the graph's only if that, too, keeps the classes apart.
+    const bool matches =
+        !imported_.ending || (selection.nms ? selection.per_class : selection.top_k);
+    if (owned && (matches || ending == OnnxEnding::drop)) {
+      adopt(*owned);
+      if (!matches)
+        model_.assumptions.emplace_back("The graph's own choice among its boxes is left out.");
+    } else {
+      run_as_written(raw_maps);
+    }
+    if (owned) family_ = owned->family;
+  }
+
   std::optional<OwnedHeads> recognise(const ValueIds& raw_maps) {
     Probe probe(graph_, raw_maps);
     const bool undecoded = options_.layout >= OutputLayout::raw_v2;
@@ -162,15 +179,13 @@ class OnnxReader {
       model_.assumptions.emplace_back(
           "The model also predicts masks or keypoints. Only its boxes are given.");
     }
-    classes_ = owned.classes;
-    family_ = owned.family;
-    owns_heads_ = true;
-    needs_nms_ = !imported_.ending || imported_.selection.nms;
+    needs_nms_ = !imported_.selection.top_k || imported_.selection.nms;
     // Without its TopK, an end-to-end head still gives one box for each object.
     if (lookup(metadata_, "end2end") == "True" && !imported_.selection.nms) needs_nms_ = false;
   }
 
-  void run_as_written(const ValueIds& raw_maps, int classes) {
+  void run_as_written(const ValueIds& raw_maps) {
+    owns_heads_ = false;
     if (!imported_.selection.runnable || declared_.batch > 1) {
       fail(ErrorCode::unsupported, "its decode is not a known one, and cannot run as written {}",
            declared_.batch > 1 ? "on one picture. Export it with a batch of 1"
@@ -181,8 +196,10 @@ class OnnxReader {
       return node.as<ops::Unary>() && node.as<ops::Unary>()->kind == ops::Unary::Kind::cos;
     };
     if (std::ranges::any_of(tail.nodes(), turns)) refuse_other_tasks("obb");
+    std::optional<OutputLayout> layout = options_.layout;
+    if (!layout && is_own_export(metadata_)) layout = OutputLayout::xywh_classes;
     const auto head = std::make_shared<WrittenHead>(std::move(tail), imported_, width_, height_,
-                                                    classes, options_.layout);
+                                                    classes_, layout);
     if (head->classes() == 0) {
       // Each class has a channel of its own, so the widest map bounds their count.
       int64_t most = 1000;
@@ -209,20 +226,24 @@ class OnnxReader {
     recipe.width = width_;
     recipe.height = height_;
     recipe.channels = declared_.channels;
-    float white = recipe.scale == 1 ? 255 : 1;
-    if (opening_.factor > 10) white = 1;
+    // What the file's own input takes. A graph that swaps colours does so to reach its family's
+    // order.
+    bool bgr = recipe.bgr != opening_.swaps_colours;
+    float white = recipe.scale == 1 && opening_.factor == 1 ? 255 : 1;
     if (opening_.factor < 0.1F || opening_.wants_levels || declared_.bytes) white = 255;
-    if (options_.white > 0) white = options_.white;
-    recipe.scale = white * opening_.factor / 255;
-    if (options_.bgr) recipe.bgr = *options_.bgr != opening_.swaps_colours;
-    if (options_.resize) recipe.resize = *options_.resize;
-    const bool says_recipe = metadata_.contains("stride") || family_ == Family::yolox;
-    if (!says_recipe && !options_.bgr && options_.white == 0) {
-      model_.assumptions.push_back(
-          fmt::format("The file does not say how to prepare pictures, so it is given {} from 0 to "
-                      "{}, as is usual "
-                      "for its kind. --colour, --white and --resize change that.",
-                      recipe.bgr != opening_.swaps_colours ? "BGR" : "RGB", white));
+    if (read_recipe(metadata_, recipe, model_.nms)) {
+      bgr = false;
+      white = 1;
+    }
+    recipe.bgr = options_.bgr.value_or(bgr) != opening_.swaps_colours;
+    recipe.scale = (options_.white > 0 ? options_.white : white) * opening_.factor / 255;
+    recipe.resize = options_.resize.value_or(recipe.resize);
+    const bool is_known = metadata_.contains("stride") || family_ == Family::yolox;
+    if (!is_known && !options_.bgr && options_.white == 0) {
+      model_.assumptions.push_back(fmt::format(
+          "The file does not say how to prepare pictures, so it is given {} from 0 to {}, as is "
+          "usual for its kind. --colour, --white and --resize change that.",
+          bgr ? "BGR" : "RGB", white));
     }
   }
 
@@ -239,15 +260,12 @@ class OnnxReader {
     const bool any_size = owns_heads_ && std::ranges::all_of(graph.nodes(), [&](const Node& node) {
                             return suits_any_size(graph, node);
                           });
-    int64_t stride = 1;
-    for (const ValueId id : graph.outputs()) {
-      stride = std::max(stride, width_ / std::max<int64_t>(graph.shape(id).back(), 1));
-    }
+    const int stride = largest_stride(model_);
     // Given a file of open size, Ultralytics pads a picture only as far as the strides need.
     if (any_size && is_size_open() && metadata_.contains("task") &&
         options_.width == options_.height && model_.input.resize == ResizeMode::letterbox &&
         model_.input.letterbox == LetterboxStyle::ultralytics) {
-      model_.input.pad_multiple = static_cast<int>(stride);
+      model_.input.pad_multiple = stride;
     }
     const int width = options_.width > 0 ? options_.width : width_;
     const int height = options_.height > 0 ? options_.height : height_;
@@ -278,7 +296,7 @@ class OnnxReader {
   Model model_;
   Family family_ = Family::ultralytics;
   int classes_ = 0;
-  bool owns_heads_ = false;
+  bool owns_heads_ = true;
   bool needs_nms_ = true;
 };
 
@@ -287,7 +305,7 @@ class OnnxReader {
 
 namespace oncelook {
 
-Model read_onnx(const std::filesystem::path& path, const ModelOptions& options) {
+Model read_onnx(const std::filesystem::path& path, const ModelOptions& options, OnnxEnding ending) {
   const std::filesystem::path beside = find_beside(path, ".names");
   const std::filesystem::path names = options.names.empty() ? beside : options.names;
   const auto named = static_cast<int>(names.empty() ? 0 : read_names(names).size());
@@ -295,7 +313,7 @@ Model read_onnx(const std::filesystem::path& path, const ModelOptions& options) 
   int classes = 0;
   try {
     onnx::OnnxReader reader(path, options);
-    model = reader.read(named);
+    model = reader.read(named, ending);
     classes = reader.classes();
   } catch (const Error& error) {
     const std::string_view cause = error.what();

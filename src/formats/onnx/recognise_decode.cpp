@@ -302,9 +302,9 @@ class LevelReader {
         }
       }
     }
-    // Fields that are left over must not be further scores.
+    // A mask coefficient or a keypoint may be left over. It has one raw value, and is not a score.
     const int64_t rest = guess.first_class_field() + guess.classes;
-    return rest == table_.fields() || !is_score(rest);
+    return rest == table_.fields() || (reads(rest).size() == 1 && !is_score(rest));
   }
 
   Probe& probe_;

@@ -81,8 +81,10 @@ def unweighted(layer: Section, x: Array, earlier: list[Array]) -> Array:
 class WeightDrawer:
     """Draws a layer's arrays, writes them in the file's order, and applies them."""
 
-    def __init__(self, file: BinaryIO, seed: int) -> None:
+    def __init__(self, file: BinaryIO, seed: int, crowded: bool) -> None:
         self.file = file
+        self.crowded = crowded
+        self.variances: list[slice] = []
         self.random = np.random.default_rng(seed)
 
     def normal(self, *shape: int) -> Array:
@@ -105,11 +107,13 @@ class WeightDrawer:
         if layer.integer("batch_normalize"):
             mean, variance = y.mean(1, keepdims=True), y.var(1, keepdims=True) + 0.05
             bias, scale = 0.3 * self.normal(filters, 1), 0.7 + 0.1 * self.normal(filters, 1)
-            self.write(bias, scale, mean, variance, kernel)
+            self.write(bias, scale, mean)
+            self.variances.append(slice(self.file.tell() // 4, self.file.tell() // 4 + filters))
+            self.write(variance, kernel)
             y = (y - mean) * (scale / np.sqrt(variance + BATCH_NORM_EPSILON))
         else:
             bias = 0.1 * self.normal(filters, 1)
-            if following.kind in HEADS:
+            if following.kind in HEADS and not self.crowded:
                 # Low objectness lets as few boxes pass the threshold as trained weights do.
                 box_values = 8 if following.kind == "Gaussian_yolo" else 4
                 bias[box_values :: box_values + 1 + following.integer("classes")] -= 3
@@ -126,20 +130,25 @@ class WeightDrawer:
         return np.asarray((kernel @ columns[:, :, None])[:, :, 0].T.reshape(bias.shape) + bias)
 
     def connected(self, layer: Section, x: Array) -> Array:
-        bias = 0.1 * self.normal(layer.integer("output"))
+        bias = 0.1 * self.normal(layer.integer("output")) + (0.4 if self.crowded else 0)
         matrix = self.kernel(len(bias), x.size)
         self.write(bias, matrix)
         return np.asarray(matrix @ x.ravel() + bias).reshape(-1, 1, 1)
 
 
-def write_stand_in(cfg: str, picture: Array, path: Path, seed: int = 0) -> list[Array]:
-    """Writes the weights, and returns the raw heads for `picture`: [3][y][x], from 0 to 1."""
+def write_stand_in(
+    cfg: str, picture: Array, path: Path, seed: int = 0, crowded: bool = False
+) -> list[slice]:
+    """Writes the weights, and returns where the variances are in the file, counted in floats.
+
+    `picture` is [3][y][x], from 0 to 1. `crowded` lets most boxes pass the threshold.
+    """
     layers = read_sections(cfg)[1:]
     x = picture.astype(np.float32)
     outputs: list[Array] = []
     with path.open("wb") as file:
         file.write(struct.pack("<3iq", 0, 2, 5, 0))
-        drawer = WeightDrawer(file, seed)
+        drawer = WeightDrawer(file, seed, crowded)
         for index, layer in enumerate(layers):
             if layer.kind == "convolutional":
                 x = drawer.convolutional(layer, x, layers[index + 1])
@@ -151,4 +160,4 @@ def write_stand_in(cfg: str, picture: Array, path: Path, seed: int = 0) -> list[
                 x = unweighted(layer, x, outputs)
             x = ACTIVATIONS[layer.activation](x)
             outputs.append(x)
-    return [x for layer, x in zip(layers, outputs, strict=True) if layer.kind in HEADS]
+    return drawer.variances

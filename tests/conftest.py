@@ -28,6 +28,7 @@ def _no_downloads(tmp_path_factory):
     """Keeps every run of the program off the network and out of the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ONCELOOK_MIRROR", "http://127.0.0.1:9")
+        patch.delenv("ONCELOOK_CACHE", raising=False)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 

@@ -1,5 +1,6 @@
 #include "formats/darknet/official.h"
 
+#include <algorithm>
 #include <array>
 
 #include "formats/darknet/cfg_writer.h"
@@ -7,8 +8,8 @@
 namespace oncelook::darknet {
 namespace {
 
-// The layers that give features at strides 8, 16 and 32.
-using Pyramid = std::array<int, 3>;
+// The layers that give features at strides 8, 16, 32 and perhaps 64.
+using Pyramid = std::vector<int>;
 
 // Heads and blocks that several generations share.
 
@@ -270,11 +271,14 @@ int csp_stage(CfgWriter& w, int filters, int blocks, int branch, int narrow) {
 }
 
 // The stages from stride 4 on. `width` is the filter count at stride 2.
-Pyramid csp_stages(CfgWriter& w, int width, std::array<int, 4> blocks) {
-  std::array<int, 4> ends{};
-  for (int i = 0; i < 4; ++i)
-    ends[i] = csp_stage(w, width << (i + 1), blocks[i], width << i, width << i);
-  return {ends[1], ends[2], ends[3]};
+Pyramid csp_stages(CfgWriter& w, int width, const std::vector<int>& depths) {
+  Pyramid ends;
+  int half = width;
+  for (const int blocks : depths) {
+    ends.push_back(csp_stage(w, 2 * half, blocks, half, half));
+    half = std::min(2 * half, 8 * width);
+  }
+  return {ends.begin() + 1, ends.end()};
 }
 
 std::string v4() {
@@ -321,10 +325,11 @@ std::string v4_tiny() {
   return tiny_heads(w, merged, "classes=80 scale_x_y=1.05 nms_kind=greedynms", 1);
 }
 
+// Heads at the end of the file. The filters double from level to level, up to stride 32.
 void closing_heads(CfgWriter& w, const Pyramid& levels, int filters, const YoloStyle& style) {
-  for (int level = 0; level < 3; ++level) {
+  for (int level = 0; level < std::ssize(levels); ++level) {
     w.route({levels[level]});
-    w.conv(filters << level, 3);
+    w.conv(filters << std::min(level, 2), 3);
     yolo(w, style, style.per_head * level);
   }
 }
@@ -332,13 +337,23 @@ void closing_heads(CfgWriter& w, const Pyramid& levels, int filters, const YoloS
 struct ScaledV4 {
   int size;
   int width;
-  std::array<int, 4> blocks;
+  std::vector<int> depths;
   int pooled_pairs;
   int neck_pairs;
-  /// p5 splits its first stage too, and puts all its heads at the end.
+  /// p5 and p6 split their first stage too, and put all their heads at the end.
   bool large;
   YoloStyle style;
 };
+
+// The coarsest level's block, in scaled v4 and in v7.
+int pooled_stage(CfgWriter& w, int filters, int pairs_after, bool rising) {
+  return cross_stage(w, filters, filters, [&] {
+    pairs(w, 1, filters, filters);
+    w.conv(filters);
+    spatial_pyramid(w, {5, 9, 13}, rising);
+    pairs(w, pairs_after, filters, filters);
+  });
+}
 
 std::string scaled_v4(const ScaledV4& form) {
   CfgWriter w(form.size, "mish", true);
@@ -349,24 +364,20 @@ std::string scaled_v4(const ScaledV4& form) {
     w.conv(form.width, 3, 2);
     residuals(w, 1, form.width / 2, form.width);
   }
-  Pyramid levels = csp_stages(w, form.width, form.blocks);
-  const auto filters = [&](int level) { return form.width << (level + 1); };
+  Pyramid levels = csp_stages(w, form.width, form.depths);
+  const int top = static_cast<int>(levels.size()) - 1;
+  const auto filters = [&](int level) { return form.width << (std::min(level, 2) + 1); };
   const auto neck = [&](int level) {
     const int n = filters(level);
     w.conv(n);
     levels[level] = cross_stage(w, n, n, [&] { pairs(w, form.neck_pairs, n, n); });
   };
-  levels[2] = cross_stage(w, filters(2), filters(2), [&] {
-    pairs(w, 1, filters(2), filters(2));
-    w.conv(filters(2));
-    spatial_pyramid(w);
-    pairs(w, form.pooled_pairs, filters(2), filters(2));
-  });
-  for (int level = 1; level >= 0; --level) {
+  levels[top] = pooled_stage(w, filters(top), form.pooled_pairs, /*rising=*/false);
+  for (int level = top - 1; level >= 0; --level) {
     merge_upward(w, filters(level), levels[level], filters(level));
     neck(level);
   }
-  for (int level = 0; level < 3; ++level) {
+  for (int level = 0; level <= top; ++level) {
     if (level > 0) {
       if (!form.large) w.route({levels[level - 1]});
       w.route({w.conv(filters(level), 3, 2), levels[level]});
@@ -398,7 +409,7 @@ std::string v7_tiny() {
   w.conv(32, 3, 2);
   w.conv(64, 3, 2);
   block(32);
-  Pyramid levels{};
+  Pyramid levels(3);
   for (int level = 0; level < 3; ++level) {
     w.maxpool();
     levels[level] = block(64 << level);
@@ -432,35 +443,39 @@ void halve_twice(CfgWriter& w, int filters, std::vector<int> others = {}) {
   w.route(others);
 }
 
-std::string v7() {
+std::string v7(bool extra) {
   CfgWriter w(640, "swish");
-  const auto stage = [&w](int n) { return aggregate(w, n, n, 4, {-1, -3, -5, -7}, 4 * n); };
-  const auto neck = [&w](int n) { return aggregate(w, n, n / 2, 4, {-1, -2, -3, -4, -5, -7}, n); };
-  for (const int filters : {32, 64}) {
+  const int width = extra ? 160 : 128;
+  const auto deep = [&w](int n, int filters) {
+    return aggregate(w, n, n, 6, {-1, -3, -5, -7, -9}, filters);
+  };
+  const auto stage = [&](int n) {
+    return extra ? deep(n, 5 * n) : aggregate(w, n, n, 4, {-1, -3, -5, -7}, 4 * n);
+  };
+  const auto neck = [&](int level) {
+    const int n = 128 << level;
+    return extra ? deep(n, width << level) : aggregate(w, n, n / 2, 4, {-1, -2, -3, -4, -5, -7}, n);
+  };
+  for (const int filters : {width / 4, width / 2}) {
     w.conv(filters, 3);
     w.conv(2 * filters, 3, 2);
   }
   stage(64);
-  Pyramid levels{};
+  Pyramid levels(3);
   for (int level = 0; level < 3; ++level) {
-    halve_twice(w, 128 << level);
+    halve_twice(w, width << level);
     levels[level] = stage(level == 0 ? 128 : 256);
   }
-  levels[2] = cross_stage(w, 512, 512, [&] {
-    pairs(w, 1, 512, 512);
-    w.conv(512);
-    spatial_pyramid(w, {5, 9, 13}, /*rising=*/true);
-    pairs(w, 1, 512, 512);
-  });
+  levels[2] = pooled_stage(w, 4 * width, 1, /*rising=*/true);
   for (int level = 1; level >= 0; --level) {
-    merge_upward(w, 128 << level, levels[level], 128 << level);
-    levels[level] = neck(128 << level);
+    merge_upward(w, width << level, levels[level], width << level);
+    levels[level] = neck(level);
   }
   for (int level = 1; level < 3; ++level) {
-    halve_twice(w, 64 << level, {levels[level]});
-    levels[level] = neck(128 << level);
+    halve_twice(w, width << (level - 1), {levels[level]});
+    levels[level] = neck(level);
   }
-  closing_heads(w, levels, 256, {kV4Anchors, 9, kNewCoords});
+  closing_heads(w, levels, 2 * width, {kV4Anchors, 9, kNewCoords});
   return w.text();
 }
 
@@ -559,6 +574,10 @@ constexpr YoloStyle kScaledStyle{kV4Anchors, 9, kNewCoords};
 constexpr YoloStyle kP5Style{
     "13,17,31,25,24,51,61,45,48,102,119,96,97,189,217,184,171,384,324,451,616,618,800,800", 12,
     kNewCoords, 4};
+constexpr YoloStyle kP6Style{
+    "13,17,31,25,24,51,61,45,61,45,48,102,119,96,97,189,97,189,217,184,171,384,324,451,324,451,"
+    "545,357,616,618,1024,1024",
+    16, kNewCoords, 4};
 constexpr YoloStyle kGaussianStyle{"7,10,14,24,27,43,32,97,57,64,92,109,73,175,141,178,144,291",
                                    9,
                                    "classes=10",
@@ -597,8 +616,13 @@ constexpr OfficialNetwork kOfficialNetworks[] = {
      [] {
        return scaled_v4({896, 64, {3, 15, 15, 7}, 1, 3, true, kP5Style});
      }},
+    {"yolov4-p6", 127'717'040,
+     [] {
+       return scaled_v4({1280, 64, {3, 15, 15, 7, 7}, 1, 3, true, kP6Style});
+     }},
     {"yolov7-tiny", 6'241'885, v7_tiny},
-    {"yolov7", 36'974'557, v7},
+    {"yolov7", 36'974'557, [] { return v7(false); }},
+    {"yolov7x", 71'409'685, [] { return v7(true); }},
     {"enet-coco", 4'808'270, efficientnet},
     {"yolo-fastest-1.1", 346'062, [] { return fastest(1); }},
     {"yolo-fastest-1.1-xl", 923'486, [] { return fastest(2); }}};

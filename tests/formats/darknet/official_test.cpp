@@ -52,6 +52,7 @@ TEST_F(Official, NetworksHaveTheirStatedAndDistinctLengths) {
 TEST_F(Official, NetworksEqualThePublishedFiles) {
   SKIP_WITHOUT_TEST_DATA();
   for (const OfficialNetwork& network : official_networks()) {
+    if (network.name == "yolov4-p6" || network.name == "yolov7x") continue;
     const char* folder = network.name.starts_with("yolo-fastest") ? "darknet" : "cfg";
     const Model published =
         read_model(testing::test_data() / "models" / folder / fmt::format("{}.cfg", network.name),
@@ -60,6 +61,19 @@ TEST_F(Official, NetworksEqualThePublishedFiles) {
     EXPECT_THAT(outline(summary(network.cfg())), ::testing::ElementsAreArray(outline(published)))
         << network.name;
   }
+}
+
+// The test data has no files of these two.
+TEST_F(Official, LargestNetworksHaveThePublishedLayersAndArithmetic) {
+  const auto expect = [this](std::string_view name, size_t layers, double gflops) {
+    const Model model =
+        summary(std::ranges::find(official_networks(), name, &OfficialNetwork::name)->cfg());
+    EXPECT_EQ(model.layers.size(), layers);
+    for (const LayerInfo& layer : model.layers) gflops -= layer.flops / 1e9;
+    EXPECT_NEAR(gflops, 0, 0.005) << name;
+  };
+  expect("yolov4-p6", 305, 717.02);
+  expect("yolov7x", 159, 189.67);
 }
 
 TEST_F(Official, BareWeightsAreKnownByTheirLength) {

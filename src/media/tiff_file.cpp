@@ -46,6 +46,13 @@ void TiffFile::open(const char* mode) {
   const auto size = [](thandle_t handle) -> toff_t {
     return static_cast<TiffFile*>(handle)->bytes_.size();
   };
+  // Besides saving a copy, this avoids libtiff 4.5's refusal of small uncompressed tiles.
+  const auto map = [](thandle_t handle, void** start, toff_t* length) {
+    const std::string_view bytes = static_cast<TiffFile*>(handle)->bytes_;
+    *start = const_cast<char*>(bytes.data());
+    *length = bytes.size();
+    return 1;
+  };
   const auto keep_error = [](TIFF*, void* error, const char*, const char* format, va_list values) {
     char message[256];
     std::vsnprintf(message, sizeof message, format, values);
@@ -61,7 +68,7 @@ void TiffFile::open(const char* mode) {
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
   tiff_ = TIFFClientOpenExt(
-      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr,
+      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, map, nullptr,
       options.get());
 }
 

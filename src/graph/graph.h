@@ -58,7 +58,8 @@ class Graph {
   /// add_node() for an operator with one output.
   template <std::derived_from<Op> T>
   ValueId add(std::string name, T op, ValueIds inputs) {
-    return add_node(std::move(name), std::make_shared<T>(std::move(op)), std::move(inputs))[0];
+    std::shared_ptr<const Op> shared = std::make_shared<T>(std::move(op));
+    return add_node(std::move(name), std::move(shared), std::move(inputs))[0];
   }
 
   void add_output(ValueId id) { outputs_.push_back(id); }

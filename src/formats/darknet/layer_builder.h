@@ -41,8 +41,8 @@ class LayerBuilder {
   ValueId constant(Tensor tensor) const { return model().graph.add_constant(std::move(tensor)); }
 
   template <typename T>
-  ValueId add(T op, ValueIds inputs) {
-    return add_node(std::make_shared<T>(std::move(op)), std::move(inputs));
+  ValueId add(T op, const ValueIds& inputs) {
+    return add_node(std::make_shared<T>(std::move(op)), inputs);
   }
   ValueId sum(ValueId a, ValueId b);
   ValueId product(ValueId a, ValueId b);

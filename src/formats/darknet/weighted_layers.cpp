@@ -54,9 +54,8 @@ ConvArrays shared_arrays(LayerBuilder& layer, const Shape& kernel, bool normalis
   const int owner =
       layer.resolve_layer(kKey, layer.section.integer(kKey, 0, -Section::kMaxInteger));
   ValueIds ids;
-  for (const StoredArray& array :
-       std::ranges::equal_range(layer.state.network.arrays, owner, {}, &StoredArray::layer)) {
-    ids.push_back(array.constant);
+  for (const StoredArray& array : layer.state.network.arrays) {
+    if (array.layer == owner) ids.push_back(array.constant);
   }
   if (ids.size() != (normalise ? 5U : 2U) || layer.shape(ids.back()) != kernel) {
     layer.section.reject(kKey,

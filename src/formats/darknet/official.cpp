@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "formats/darknet/cfg_writer.h"
 
@@ -30,8 +31,8 @@ constexpr std::string_view kTinyAnchors = "10,14,23,27,37,58,81,82,135,169,344,3
 constexpr std::string_view kNewCoords = "classes=80 scale_x_y=2 new_coords=1 nms_kind=diounms";
 
 void yolo(CfgWriter& w, const YoloStyle& style, int first_anchor) {
-  std::vector<int> mask;
-  for (int i = 0; i < style.per_head; ++i) mask.push_back(first_anchor + i);
+  std::vector<int> mask(style.per_head);
+  std::iota(mask.begin(), mask.end(), first_anchor);
   w.biased(style.per_head * style.values, style.keys == kNewCoords ? "logistic" : "linear");
   w.section(style.kind, fmt::format("mask={} anchors={} num={} {}", fmt::join(mask, ","),
                                     style.anchors, style.anchor_count, style.keys));

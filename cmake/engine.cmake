@@ -16,11 +16,18 @@ oncelook_add_folders(oncelook_engine
   src/passes
   src/runtime
   src/cpu
+  src/cpu/conv
+  src/cpu/steps
   src/api/engine)
 
 # Highway includes each of these files again for every instruction set, so they compile alone.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/cpu/kernels/*.cpp src/geometry/kernels/*.cpp)
 target_sources(oncelook_engine PRIVATE ${vector_sources})
+# Tiles need vectors of a size that is known when compiling, which rules out SVE and RVV. SSSE3
+# would only lengthen the build.
+target_compile_definitions(oncelook_engine PRIVATE HWY_WANT_AVX3_DL
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 target_include_directories(oncelook_engine PUBLIC include PRIVATE src)
 target_compile_features(oncelook_engine PUBLIC cxx_std_20)

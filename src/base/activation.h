@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace oncelook {
 
@@ -25,6 +26,11 @@ struct Activation {
   float beta = 0;
 
   bool is_linear() const { return kind == Kind::linear; }
+  /// The slope s from 0 to 1 for which the function is max(x, s * x), if there is one.
+  std::optional<float> rising_slope() const {
+    if (kind == Kind::leaky && alpha >= 0 && alpha <= 1) return alpha;
+    return is_linear() ? std::optional(1.0F) : std::nullopt;
+  }
   bool operator==(const Activation&) const = default;
 
   /// The plain definition.

@@ -20,6 +20,13 @@ struct Placement {
 
   /// From the input's pixels to the picture's, without clipping.
   Box to_picture(const Box& box) const;
+  /// For an input that has lost so many columns and rows of a centred border.
+  void crop_border(int columns, int rows) {
+    left -= columns / 2;
+    top -= rows / 2;
+    origin_x -= columns / 2.0;
+    origin_y -= rows / 2.0;
+  }
 };
 
 Placement place(const InputRecipe& recipe, int picture_width, int picture_height);

@@ -61,8 +61,8 @@ struct AnchorRecords {
   /// Where a record has its objectness.
   int objectness;
 
-  Gate gate(int output, bool logits) const {
-    Gate gate{output, {}, logits};
+  Gate gate(int output, bool logits, std::vector<int> others = {}) const {
+    Gate gate{output, {}, logits, std::move(others)};
     for (int anchor = 0; anchor < anchors; ++anchor) {
       gate.channels.push_back(anchor * length + objectness);
     }
@@ -71,19 +71,16 @@ struct AnchorRecords {
 
   /// Calls visit(column, row, anchor, record) wherever the stored objectness is above `floor`.
   template <typename Visit>
-  void for_each_above(const TensorView& map, float floor, const Visit& visit) const {
-    const auto rows = static_cast<int>(map.shape[2]);
-    const auto columns = static_cast<int>(map.shape[3]);
-    for (int row = 0; row < rows; ++row) {
-      for (int column = 0; column < columns; ++column) {
-        const Channels cell{map.data + row * map.strides[2] + column * map.strides[3],
-                            map.strides[1]};
-        for (int anchor = 0; anchor < anchors; ++anchor) {
-          const Channels record = cell.from(anchor * length);
-          if (record[objectness] > floor) visit(column, row, anchor, record);
-        }
+  void for_each_above(const TensorView& map, const DecodeRequest& request, float floor,
+                      const Visit& visit) const {
+    request.for_each_cell(map, [&](int column, int row) {
+      const Channels cell{map.data + row * map.strides[2] + column * map.strides[3],
+                          map.strides[1]};
+      for (int anchor = 0; anchor < anchors; ++anchor) {
+        const Channels record = cell.from(anchor * length);
+        if (record[objectness] > floor) visit(column, row, anchor, record);
       }
-    }
+    });
   }
 };
 

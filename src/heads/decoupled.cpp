@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "geometry/overlap.h"
 
@@ -19,23 +18,6 @@ Box in_pixels(const Box& box, const TensorView& map, const DecodeRequest& reques
   const float x = static_cast<float>(request.width) / static_cast<float>(map.shape[3]);
   const float y = static_cast<float>(request.height) / static_cast<float>(map.shape[2]);
   return {box.x1 * x, box.y1 * y, box.x2 * x, box.y2 * y};
-}
-
-// This runs at every cell, so the usual layout gets blocks that the compiler vectorises.
-bool any_above(Channels values, int count, float floor) {
-  constexpr int kBlock = 16;
-  int above = 0;
-  int index = 0;
-  if (values.stride == 1 && count >= kBlock) {
-    std::array<int, kBlock> lanes{};
-    for (; index + kBlock <= count; index += kBlock) {
-      for (int lane = 0; lane < kBlock; ++lane)
-        lanes[lane] |= values.first[index + lane] > floor ? -1 : 0;
-    }
-    for (const int lane : lanes) above |= lane;
-  }
-  for (; index < count; ++index) above |= values[index] > floor ? 1 : 0;
-  return above != 0;
 }
 
 // Offers the classes whose sigmoid, times `weight`, passes. The box is worked out only if one does.
@@ -77,30 +59,25 @@ std::string DistanceHead::describe() const {
 }
 
 std::optional<Gate> DistanceHead::gate() const {
-  return AnchorRecords{classes, 1, 0}.gate(class_output, /*logits=*/true);
+  return AnchorRecords{classes, 1, 0}.gate(class_output, /*logits=*/true, {box_output});
 }
 
 void DistanceHead::decode(std::span<const TensorView> outputs, const DecodeRequest& request,
                           Detections& candidates) const {
   const TensorView& scores = outputs[class_output];
-  const float floor = logit_floor(request.confidence);
-  for (int row = 0; row < scores.shape[2]; ++row) {
-    for (int column = 0; column < scores.shape[3]; ++column) {
-      const Channels logits = channels_at(scores, column, row);
-      if (!any_above(logits, classes, floor)) continue;
-      offer_classes(logits, classes, 1, request, candidates, [&] {
-        const Channels sides = channels_at(outputs[box_output], column, row);
-        const auto distance = [&](int side) {
-          return bins.empty() ? sides[side]
-                              : mean_of_bins(sides.from(side * std::ssize(bins)), bins);
-        };
-        const float x = static_cast<float>(column) + 0.5F;
-        const float y = static_cast<float>(row) + 0.5F;
-        return in_pixels({x - distance(0), y - distance(1), x + distance(2), y + distance(3)},
-                         scores, request);
-      });
-    }
-  }
+  request.for_each_cell(scores, [&](int column, int row) {
+    const Channels logits = channels_at(scores, column, row);
+    offer_classes(logits, classes, 1, request, candidates, [&] {
+      const Channels sides = channels_at(outputs[box_output], column, row);
+      const auto distance = [&](int side) {
+        return bins.empty() ? sides[side] : mean_of_bins(sides.from(side * std::ssize(bins)), bins);
+      };
+      const float x = static_cast<float>(column) + 0.5F;
+      const float y = static_cast<float>(row) + 0.5F;
+      return in_pixels({x - distance(0), y - distance(1), x + distance(2), y + distance(3)}, scores,
+                       request);
+    });
+  });
 }
 
 void YoloxHead::decode(std::span<const TensorView> outputs, const DecodeRequest& request,
@@ -117,7 +94,7 @@ void YoloxHead::decode(std::span<const TensorView> outputs, const DecodeRequest&
                        map, request);
     });
   };
-  AnchorRecords{1, 1, 0}.for_each_above(map, logit_floor(request.confidence), decode_cell);
+  AnchorRecords{1, 1, 0}.for_each_above(map, request, logit_floor(request.confidence), decode_cell);
 }
 
 std::string SharedClassHead::describe() const {
@@ -125,7 +102,8 @@ std::string SharedClassHead::describe() const {
 }
 
 std::optional<Gate> SharedClassHead::gate() const {
-  return AnchorRecords{static_cast<int>(anchors.size()), 1, 0}.gate(objectness_output, true);
+  return AnchorRecords{static_cast<int>(anchors.size()), 1, 0}.gate(
+      objectness_output, /*logits=*/true, {box_output, class_output});
 }
 
 void SharedClassHead::decode(std::span<const TensorView> outputs, const DecodeRequest& request,
@@ -151,7 +129,7 @@ void SharedClassHead::decode(std::span<const TensorView> outputs, const DecodeRe
     }
   };
   AnchorRecords{static_cast<int>(anchors.size()), 1, 0}.for_each_above(
-      map, logit_floor(request.confidence), decode_anchor);
+      map, request, logit_floor(request.confidence), decode_anchor);
 }
 
 }  // namespace oncelook

@@ -31,7 +31,9 @@ struct YoloxHead final : Head {
   std::string describe() const override { return "YOLOX, anchor-free with objectness"; }
   void decode(std::span<const TensorView> outputs, const DecodeRequest& request,
               Detections& candidates) const override;
-  std::optional<Gate> gate() const override { return Gate{objectness_output, {0}}; }
+  std::optional<Gate> gate() const override {
+    return Gate{objectness_output, {0}, /*logits=*/true, {box_output, class_output}};
+  }
 };
 
 /// One level of Yolo-FastestV2: YOLOv5's boxes, and one softmax that a cell's anchors share.

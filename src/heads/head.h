@@ -18,18 +18,33 @@ struct DecodeRequest {
   /// The network's input size in pixels.
   int width = 0;
   int height = 0;
+  /// When set, the only cells that may be read, row by row. It holds all that pass the gate.
+  const std::vector<int>* cells = nullptr;
+
+  /// Calls visit(column, row) for each cell of `map` that may be read.
+  template <typename Visit>
+  void for_each_cell(const TensorView& map, const Visit& visit) const {
+    const auto columns = static_cast<int>(map.shape[3]);
+    const int64_t count = cells != nullptr ? std::ssize(*cells) : map.shape[2] * columns;
+    for (int index = 0; index < count; ++index) {
+      const int cell = cells != nullptr ? (*cells)[index] : index;
+      visit(cell % columns, cell / columns);
+    }
+  }
 };
 
 /// The channels that decide whether a cell can hold a candidate: objectness, or the class scores
-/// where there is none. A head that names a gate promises that decode() ignores everything else at
-/// a cell, in all its tensors, unless one of these channels is above the threshold there. The back
-/// end may then leave the rest uncomputed.
+/// where there is none. A head that names a gate promises that a cell gives nothing unless one of
+/// these channels is above the threshold there, and keeps to DecodeRequest::cells. The back end may
+/// then leave the other cells uncomputed.
 struct Gate {
   /// An index into the graph's outputs.
   int output = 0;
   std::vector<int> channels;
   /// Whether the sigmoid is still to be applied to them.
   bool logits = true;
+  /// The head's other outputs.
+  std::vector<int> others;
 };
 
 /// Turns some of the graph's outputs into boxes.

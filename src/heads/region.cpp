@@ -76,7 +76,7 @@ void RegionHead::decode(std::span<const TensorView> outputs, const DecodeRequest
     if (!request.multi_label) return offer(best, score(best));
     for (int class_id = 0; class_id < classes; ++class_id) offer(class_id, score(class_id));
   };
-  records().for_each_above(map, logit_floor(least_objectness), decode_record);
+  records().for_each_above(map, request, logit_floor(least_objectness), decode_record);
 }
 
 }  // namespace oncelook

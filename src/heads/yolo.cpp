@@ -58,7 +58,7 @@ void YoloHead::decode(std::span<const TensorView> outputs, const DecodeRequest& 
       if (scores[class_id] > floor) offer(class_id);
     }
   };
-  layout.for_each_above(map, stored_floor(request.confidence), decode_record);
+  layout.for_each_above(map, request, stored_floor(request.confidence), decode_record);
 }
 
 }  // namespace oncelook

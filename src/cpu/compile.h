@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "graph/graph.h"
+#include "heads/head.h"
+#include "runtime/program.h"
+
+namespace oncelook::cpu {
+
+class WeightStore;
+
+/// Makes the programs of one model, which share its packed weights. One thread may compile at a
+/// time, while any number run the programs.
+class Compiler {
+ public:
+  explicit Compiler(Precision precision);
+
+  /// `graph` has been through fuse_convolutions(), and differs from those before it only in its
+  /// input size. `gates` has one entry for each head.
+  std::unique_ptr<Program> compile(const Graph& graph, std::span<const std::optional<Gate>> gates,
+                                   ThreadPool& pool);
+
+ private:
+  Precision precision_;
+  std::shared_ptr<WeightStore> store_;
+};
+
+}  // namespace oncelook::cpu

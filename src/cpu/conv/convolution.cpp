@@ -1,0 +1,26 @@
+#include "cpu/conv/convolution.h"
+
+#include <algorithm>
+
+#include "ops/select.h"
+
+namespace oncelook::cpu {
+
+ConvLayer ConvLayer::with_filters(std::span<const int> picked) const {
+  const Tensor indices = Tensor::ints({picked.begin(), picked.end()});
+  ConvLayer part = *this;
+  part.groups = 1;
+  for (Tensor* tensor : {&part.weights, &part.factor, &part.bias}) {
+    *tensor = ops::Gather().evaluate({*tensor, indices})[0];
+  }
+  return part;
+}
+
+Epilogue::Epilogue(const ConvLayer& layer)
+    : bias_(layer.filters() + kCacheLine / sizeof(float)),
+      slope_(layer.activation.rising_slope().value_or(1)),
+      rest_(layer.activation.rising_slope() ? Activation{} : layer.activation) {
+  std::ranges::copy(layer.bias.values<float>(), bias_.begin());
+}
+
+}  // namespace oncelook::cpu

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/conv/convolution.h"
+#include "cpu/kernels/product.h"
+
+namespace oncelook::cpu {
+
+/// Columns in panels of nearly equal width.
+class PanelLayout {
+ public:
+  PanelLayout(const ProductKernels& kernels, int columns);
+
+  int count() const { return vectors_.count; }
+  int first_column(int panel) const { return vectors_.first(panel) * lanes_; }
+  int columns(int panel) const { return std::min(width(panel), columns_ - first_column(panel)); }
+  /// In whole vectors.
+  int width(int panel) const { return vectors_.size(panel) * lanes_; }
+  int widest() const { return vectors_.largest() * lanes_; }
+  int total_width() const { return vectors_.items * lanes_; }
+
+ private:
+  int lanes_;
+  int columns_;
+  Blocks vectors_;
+};
+
+/// A layer's weights, times their factors, as right operands of products.
+class PackedWeights {
+ public:
+  /// A coefficient for each tap of the window.
+  using Mix = std::vector<float>;
+
+  /// With no mixes there is one matrix, whose depth is [tap][channel]. Otherwise there is one for
+  /// each mix of the taps, whose depth is the channels. For int16 the depth must be even.
+  PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mixes, bool int16, Packer& packer);
+
+  const ProductKernels& kernels() const { return kernels_; }
+  const PanelLayout& layout() const { return layout_; }
+  bool is_int16() const { return int16_; }
+  size_t bytes() const { return size_t{4} * layout_.total_width() * matrices_ * panel_rows_; }
+  Panel panel(int index, int matrix = 0) const {
+    return {address(index, matrix), layout_.columns(index)};
+  }
+
+  void multiply(const Product& product) const {
+    (int16_ ? kernels_.multiply_int16 : kernels_.multiply)(product);
+  }
+  Work work(double products) const {
+    return {int16_ ? 0 : products, int16_ ? products : 0, static_cast<double>(bytes())};
+  }
+
+ private:
+  float* address(int index, int matrix) const {
+    const size_t before = size_t{1} * layout_.first_column(index) * matrices_;
+    return data_ + (before + size_t{1} * matrix * layout_.width(index)) * panel_rows_;
+  }
+
+  const ProductKernels& kernels_ = product_kernels();
+  PanelLayout layout_;
+  bool int16_;
+  int matrices_;
+  int panel_rows_ = 0;
+  float* data_ = nullptr;
+};
+
+}  // namespace oncelook::cpu

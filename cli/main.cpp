@@ -15,9 +15,14 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
+    {"detect", "Find objects in pictures", detect_command},
+    {"bench", "Time a model from pixels to boxes", bench_command},
+    {"info", "Show a model's layers and totals", info_command},
     {"export", "Write a model as ONNX", export_command},
     {"check", "Report what is wrong with a data set", check_command},
     {"convert", "Rewrite a data set as VOC, COCO or YOLO", convert_command},
+    {"anchors", "Cluster a data set's boxes", anchors_command},
+    {"eval", "Score a model or a results file", eval_command},
     {"models", "List the named models, or download some", models_command},
 };
 

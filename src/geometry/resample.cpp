@@ -117,6 +117,9 @@ void AxisFilter::set(Resampler resampler, int in, int out, bool across) {
     };
     start_at(low);
     weight(low) += unit(1 - upper);
+    // Darknet leaves the second term out of its last row. Where rounding puts that row just above
+    // the picture's last, it comes out black, and scores move by as much as 0.06.
+    if (resampler == Resampler::darknet && !across && cell == out - 1) continue;
     weight(low + 1) += unit(upper);
   }
 }

@@ -8,6 +8,7 @@
 #include "api/engine/network.h"
 #include "base/error.h"
 #include "formats/read_model.h"
+#include "heads/cells.h"
 
 namespace oncelook {
 namespace {
@@ -145,6 +146,23 @@ std::vector<RawTensor> Detector::raw_outputs(ImageView image) const {
                        {values.begin(), values.end()}});
   }
   return tensors;
+}
+
+std::vector<HeadGrid> Detector::grids(ImageView image) const {
+  const Network::Lease workspace = impl_->run_dense(image);
+  std::vector<HeadGrid> grids;
+  for (const auto& head : impl_->network.model().heads) {
+    std::optional<HeadGrid> grid = read_cells(*head, workspace->execution->outputs(),
+                                              workspace->recipe.width, workspace->recipe.height);
+    if (!grid) {
+      fail(ErrorCode::unsupported,
+           "A grid needs a head whose cells are known, but this model's decoding runs as written. "
+           "Export it without NMS.");
+    }
+    grid->extent = workspace->placement.to_picture(grid->extent);
+    grids.push_back(std::move(*grid));
+  }
+  return grids;
 }
 
 std::vector<StepProfile> Detector::profile(ImageView image, const DetectOptions& options,

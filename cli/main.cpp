@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "console.h"
+#include "oncelook/detector.h"
 
 namespace oncelook::cli {
 namespace {
@@ -29,6 +30,7 @@ constexpr Command kCommands[] = {
 int run_program(int argc, char** argv) {
   CLI::App app("Runs YOLO object detectors straight from Darknet and ONNX files.", "oncelook");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.set_version_flag("--version", std::string("oncelook ") + version());
   app.require_subcommand(0, 1);
   app.footer("`oncelook COMMAND --help` gives a command's flags, with examples.");
   std::map<const CLI::App*, Action> actions;

@@ -19,7 +19,6 @@ oncelook_add_folders(oncelook_toolkit
   src/data/explain
   src/api/toolkit)
 target_include_directories(oncelook_toolkit PRIVATE src ${curl_INCLUDE_DIRS})
-target_compile_options(oncelook_toolkit PRIVATE -ffunction-sections)
 target_link_libraries(oncelook_toolkit
   PUBLIC oncelook::engine
   PRIVATE PkgConfig::toolkit_libraries simdjson::simdjson nlohmann_json::nlohmann_json fmt::fmt ${CMAKE_DL_LIBS})
@@ -27,7 +26,7 @@ target_link_libraries(oncelook_toolkit
 add_executable(oncelook)
 oncelook_add_folders(oncelook cli)
 # Nothing in cli/ is hot, and optimising the argument parser would be most of its build time.
-target_compile_options(oncelook PRIVATE -Og -ffunction-sections)
-target_link_options(oncelook PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+target_compile_options(oncelook PRIVATE -Og)
+target_link_options(oncelook PRIVATE LINKER:--as-needed)
 target_link_libraries(oncelook
   PRIVATE oncelook::toolkit CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)

@@ -8,6 +8,7 @@
 #include "console.h"
 #include "flags.h"
 #include "oncelook/draw.h"
+#include "oncelook/explain.h"
 #include "oncelook/pipeline.h"
 #include "oncelook/results_folder.h"
 #include "oncelook/sources.h"
@@ -29,10 +30,11 @@ struct DetectCommandFlags {
   bool save_scores = false;
   bool save_crops = false;
   bool save_raw = false;
+  bool show_grid = false;
   bool quiet = false;
 
   bool needs_folder() const {
-    return save_pictures || save_labels || save_scores || save_crops || save_raw;
+    return save_pictures || save_labels || save_scores || save_crops || save_raw || show_grid;
   }
 };
 
@@ -93,6 +95,12 @@ class DetectRun {
     }
     if (flags_.save_crops) folder_->save_crops(result.index, found, image);
     if (flags_.save_raw) folder_->save_tensors(result.index, detector_.raw_outputs(image));
+    if (flags_.show_grid) {
+      size_t head = 0;
+      for (const HeadGrid& grid : detector_.grids(image)) {
+        folder_->save_grid(result.index, head++, draw_grid(image, grid, found.names));
+      }
+    }
     if (flags_.save_pictures) {
       draw_detections(image, found.detections, found.names, flags_.drawing);
       folder_->save_picture(result.index, image);
@@ -200,6 +208,7 @@ void add_output_flags(CLI::App& command, DetectCommandFlags& flags) {
   add_switch("--save-conf", flags.save_scores, true, "The same, with a score on each line");
   add_switch("--save-crops", flags.save_crops, true, "Save each object in crops/CLASS/");
   add_switch("--save-raw", flags.save_raw, true, "Save the heads' tensors in raw/, as .npy");
+  add_switch("--show-grid", flags.show_grid, true, "Save each head's cells as a picture in grids/");
   flags.json.add_to(command);
   command.add_option("--csv", flags.csv, "Write a row for each box; - is standard output")
       ->group("Output")

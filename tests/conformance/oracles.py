@@ -17,7 +17,7 @@ import pytest
 from darknet_cfg import HEADS, read_sections
 
 DARKNET_LIBRARY = Path("/usr/lib/darknet/libdarknet.so")
-# OpenCV zeroes the scores below its own default of 0.2.
+# OpenCV zeroes the scores below its own default of 0.2. Its [region] also runs NMS unasked.
 LEAST_SCORE = 0.2
 
 
@@ -90,7 +90,9 @@ def call_darknet(cfg, picture):
     unit = [width, height] * 2 if layers[-1].kind == "detection" else 1
     boxes = []
     for one in found[: count.value]:
-        boxes += box_rows(np.array(one.box) / unit, np.array(one.prob[: one.classes]))
+        boxes += box_rows(
+            np.array(one.box) / unit, np.array(one.prob[: layers[-1].integer("classes")])
+        )
     return Answer(heads, boxes)
 
 

@@ -95,9 +95,7 @@ def worst_error(heads, expected):
     return np.max([abs(a - b).max() / abs(b).max() for a, b in zip(heads, expected, strict=True)])
 
 
-@pytest.mark.parametrize(
-    ("name", "oracle"), [("v1", darknet), ("v2", darknet), ("v2", opencv), ("v4", opencv)]
-)
+@pytest.mark.parametrize(("name", "oracle"), [("v1", darknet), ("v2", darknet), ("v4", opencv)])
 def test_small_networks_give_the_same_heads_and_boxes(run_both, name, oracle):
     text = (Path(__file__).parent / "networks" / f"{name}.cfg").read_text()
     heads, record, expected = run_both(text, oracle, crowded=True)

@@ -22,7 +22,17 @@ struct EvalFlags {
   std::string metric = "coco";
   std::string results;
   std::string report;
+  bool conf_is_given = false;
 };
+
+void refuse_model_flags(const CLI::App& command) {
+  for (const CLI::Option* option : command.parse_order()) {
+    const std::string name = option->get_name();
+    if (option->get_group() == "Data" || option->get_group() == "Output") continue;
+    if (name == "--conf" || name == "--classes" || name == "--threads") continue;
+    throw CLI::ValidationError(name + " is for a model, so it cannot go with --detections.");
+  }
+}
 
 void check_eval_outputs(const EvalFlags& flags, const Dataset& dataset) {
   const std::array outputs = {flags.json.file, flags.results, flags.report};
@@ -72,8 +82,12 @@ Results results_of_model(const EvalFlags& flags, Dataset& dataset) {
 
 Results results_of_file(const EvalFlags& flags, Dataset& dataset) {
   apply_class_filter(flags.boxes.resolve(dataset.names), dataset.names, dataset);
-  return read_results(flags.detections, dataset, dataset.splits.front(),
-                      flags.model.options.threads);
+  Results results =
+      read_results(flags.detections, dataset, dataset.splits.front(), flags.model.options.threads);
+  std::erase_if(results.predictions, [&](const Prediction& one) {
+    return flags.conf_is_given && static_cast<float>(one.score) <= flags.boxes.options.confidence;
+  });
+  return results;
 }
 
 void print_failures(const std::vector<Finding>& failures, const Split& split) {
@@ -189,11 +203,11 @@ int run_eval(EvalFlags& flags) {
 Action eval_command(CLI::App& command) {
   auto flags = std::make_shared<EvalFlags>();
   flags->data.add_to(command, SplitChoice::scoring);
-  CLI::Option* detections = command
-                                .add_option("--detections", flags->detections,
-                                            "Score this COCO results file instead of a model")
-                                ->group("Data")
-                                ->type_name("FILE");
+  command
+      .add_option("--detections", flags->detections,
+                  "Score this COCO results file instead of a model")
+      ->group("Data")
+      ->type_name("FILE");
   command
       .add_option("--metric", flags->metric, "The protocol behind mAP and each class's AP (coco)")
       ->group("Data")
@@ -202,10 +216,6 @@ Action eval_command(CLI::App& command) {
   flags->model.add_to(command);
   flags->boxes.options.confidence = 0.001F;
   flags->boxes.add_to(command);
-  for (CLI::Option* option : command.get_options()) {
-    const bool needs_model = option->get_group() == "Model" || option->get_group() == "Boxes";
-    if (needs_model && !option->check_lname("classes")) detections->excludes(option);
-  }
   flags->json.add_to(command);
   command.add_option("--save-results", flags->results, "Write the detections as COCO results JSON")
       ->group("Output")
@@ -222,7 +232,11 @@ Action eval_command(CLI::App& command) {
   oncelook eval -m best.cfg --data cells/data.yaml --report report.html
   oncelook eval -m yolov8n.onnx --data instances_val2017.json --multi-label --save-results boxes.json
   oncelook eval --detections boxes.json --data VOC2007 --split test --metric voc07)");
-  return [flags] { return run_eval(*flags); };
+  return [flags, &command] {
+    if (!flags->detections.empty()) refuse_model_flags(command);
+    flags->conf_is_given = command.count("--conf") > 0;
+    return run_eval(*flags);
+  };
 }
 
 }  // namespace oncelook::cli

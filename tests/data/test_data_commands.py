@@ -80,13 +80,15 @@ def test_eval_refuses_a_split_whose_labels_are_missing(oncelook, pets):
 
 
 def test_eval_overwrites_no_input_and_ignores_no_flag(oncelook, tmp_path):
-    scored = write_scene(tmp_path, *random_scene(0, pictures=3))
+    scored = write_scene(tmp_path, *random_scene(0))
     before = [file.read_bytes() for file in scored[1::2]]
     for flag in ("--json", "--save-results", "--report"):
         for name in ("labels.json", "results.json"):
             assert "is an input" in oncelook("eval", *scored, flag, name, status=2).stderr
     assert [file.read_bytes() for file in scored[1::2]] == before
-    oncelook("eval", *scored, "--conf", 0.5, status=2)
+    assert "--iou" in oncelook("eval", *scored, "--iou", 0.5, status=2).stderr
+    assert figures(oncelook, *scored)["map"] > 0
+    assert figures(oncelook, *scored, "--conf", 1)["map"] == 0
 
 
 def test_pycocotools_reads_converted_labels(oncelook, tmp_path):

@@ -31,8 +31,10 @@ void for_each_lane(const Tensor& from, int axis, const Visit& visit) {
 template <typename T>
 T reduce_lane(Reduce::Kind kind, const std::vector<T>& lane) {
   using Limits = std::numeric_limits<T>;
-  if (kind == Reduce::Kind::max) return lane.empty() ? Limits::lowest() : std::ranges::max(lane);
-  if (kind == Reduce::Kind::min) return lane.empty() ? Limits::max() : std::ranges::min(lane);
+  constexpr T kTop = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  constexpr T kBottom = Limits::has_infinity ? -kTop : Limits::lowest();
+  if (kind == Reduce::Kind::max) return lane.empty() ? kBottom : std::ranges::max(lane);
+  if (kind == Reduce::Kind::min) return lane.empty() ? kTop : std::ranges::min(lane);
   // Unsigned integers wrap where signed ones would be undefined.
   using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
   if (kind == Reduce::Kind::product) {

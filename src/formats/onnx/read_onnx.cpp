@@ -141,6 +141,7 @@ class OnnxReader {
     const bool matches =
         !imported_.ending || (selection.nms ? selection.per_class : selection.top_k);
     if (owned && (matches || ending == OnnxEnding::drop)) {
+      if (imported_.ending && selection.runnable) check_ending();
       adopt(*owned);
       if (!matches)
         model_.assumptions.emplace_back("The graph's own choice among its boxes is left out.");
@@ -165,6 +166,17 @@ class OnnxReader {
            "not");
     }
     return owned;
+  }
+
+  // An ending that is never run must still be understood. Zeros, which hold no box, take little
+  // time.
+  void check_ending() const {
+    std::vector<Tensor> handed_over;
+    for (const ValueId id : graph_.outputs()) {
+      const Tensor& tensor = graph_.value(id).tensor;
+      handed_over.push_back(tensor.has_values() ? tensor : Tensor::zeros(tensor.type()));
+    }
+    imported_.ending->run(handed_over);
   }
 
   void adopt(OwnedHeads& owned) {

@@ -129,14 +129,19 @@ struct OutputReader {
                                               : shape[1] < shape[2] && shape[1] > 4;
   }
 
-  // Boxes all over the input have their centres beyond their sizes somewhere.
+  // From cell to cell a right edge moves along with the left one, but a width stays much the same.
   bool holds_corners(const Place& place) const {
     const Column box(results, place);
     int64_t proper = 0;
-    for (int64_t row = 0; row < box.rows(); ++row) {
+    double moved = 0;
+    double followed = 0;
+    for (int64_t row = 1; row < box.rows(); ++row) {
       proper += box(row, 2) > box(row, 0) && box(row, 3) > box(row, 1) ? 1 : 0;
+      const double step = box(row, 0) - box(row - 1, 0);
+      moved += step * step;
+      followed += step * (box(row, 2) - box(row - 1, 2));
     }
-    return proper > box.rows() * 9 / 10;
+    return proper > box.rows() * 9 / 10 && followed > moved / 2;
   }
 
   OutputLayout guess(const Place& table) const {
@@ -146,7 +151,7 @@ struct OutputReader {
         column.all([](float x) { return x == std::floor(x); }, 5)) {
       return OutputLayout::xyxy_score_class;
     }
-    bool objectness = column.fields() == classes + 5;
+    bool objectness = classes > 0 && column.fields() == classes + 5;
     if (classes == 0 && column.fields() > 5 && !table.fields_first) {
       // Several anchors to a cell come with objectness. One to a cell may or may not.
       if (!per_cell || column.rows() == cells) {

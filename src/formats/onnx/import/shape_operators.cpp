@@ -151,6 +151,9 @@ void add_shape_operators(Registry& registry) {
   registry.add("Identity", [](NodeReader& n) { return n[0]; });
   registry.add("Dropout", [](NodeReader& n) {
     n.ignore({"ratio", "seed", "is_test"});
+    if (n.has(2) && std::ranges::count(n.known(2, DType::i64).values<int64_t>(), 1) > 0) {
+      fail(ErrorCode::unsupported, "it is set to train. Export the model in evaluation mode");
+    }
     return n[0];
   });
   registry.add(ops::Reshape());

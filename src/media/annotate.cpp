@@ -12,8 +12,11 @@ namespace oncelook {
 namespace {
 
 constexpr int kLeastFontSize = 11;
-// Past this many, the weaker boxes go without: their labels would only hide the picture.
+// Past these limits the weaker boxes go without: their labels would only hide the picture.
 constexpr size_t kMaxLabels = 300;
+constexpr double kMaxLabelledShare = 0.25;
+// A label that better ones would hide more of is left out.
+constexpr float kMaxHiddenShare = 0.25F;
 
 constexpr Color kPalette[] = {
     {0, 102, 255},   {255, 196, 0},  {226, 30, 70},   {0, 214, 143},   {140, 60, 230},
@@ -96,13 +99,17 @@ void draw_detections(Image& image, std::span<const Detection> detections,
   }
   if (!options.labels) return;
   std::vector<Label> labels;
+  double room = kMaxLabelledShare * image.width() * image.height();
   for (const Detection& detection : detections.first(std::min(detections.size(), kMaxLabels))) {
     std::string text = label_text(detection, names, options.scores);
     const Box& box = detection.box;
     const float half = static_cast<float>(line_width) / 2;
     const Box place = place_label({box.x1 - half, box.y1 - half, box.x2 + half, box.y2 + half},
                                   measure_text(text, font_size), image, labels);
+    if (covered_area(place, labels) > kMaxHiddenShare * place.area()) continue;
     labels.push_back({std::move(text), place, class_color(detection.class_id)});
+    room -= place.area();
+    if (room <= 0) break;
   }
   for (size_t i = labels.size(); i-- > 0;) {
     const auto& [text, place, ground] = labels[i];

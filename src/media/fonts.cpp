@@ -42,9 +42,16 @@ std::u32string code_points(std::string_view text) {
 class Fonts {
  public:
   static Fonts& shared() {
-    // Never destroyed, which saves that time at exit.
-    static auto* fonts = new Fonts;
-    return *fonts;
+    static Fonts fonts;
+    return fonts;
+  }
+
+  Fonts(const Fonts&) = delete;
+  Fonts& operator=(const Fonts&) = delete;
+  ~Fonts() {
+    if (fonts_ != nullptr) FcFontSetDestroy(fonts_);
+    if (config_ != nullptr) FcConfigDestroy(config_);
+    FT_Done_FreeType(library_);
   }
 
   bool has(char32_t point) {
@@ -66,12 +73,12 @@ class Fonts {
 
  private:
   Fonts() {
-    if (FT_Init_FreeType(&library_) != 0) return;
+    if (config_ == nullptr || FT_Init_FreeType(&library_) != 0) return;
     FcPattern* wish = FcNameParse(reinterpret_cast<const FcChar8*>("sans-serif:outline=true"));
-    FcConfigSubstitute(nullptr, wish, FcMatchPattern);
+    FcConfigSubstitute(config_, wish, FcMatchPattern);
     FcDefaultSubstitute(wish);
     FcResult result{};
-    fonts_ = FcFontSort(nullptr, wish, /*trim=*/FcFalse, nullptr, &result);
+    fonts_ = FcFontSort(config_, wish, /*trim=*/FcFalse, nullptr, &result);
     FcPatternDestroy(wish);
   }
 
@@ -119,6 +126,7 @@ class Fonts {
   }
 
   std::mutex mutex_;
+  FcConfig* config_ = FcInitLoadConfigAndFonts();
   FT_Library library_ = nullptr;
   FcFontSet* fonts_ = nullptr;
   std::map<int, FT_Face> faces_;

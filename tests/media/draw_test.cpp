@@ -79,6 +79,19 @@ TEST(Draw, TwoLabelsOfOneBoxDoNotHideEachOther) {
   EXPECT_EQ(two, 2 * one);
 }
 
+TEST(Draw, LabelsLeaveMostOfACrowdedPictureVisible) {
+  Detections crowd;
+  for (int i = 0; i < 40; ++i) {
+    const auto x = static_cast<float>(i * 37 % 150);
+    const auto y = static_cast<float>(i * 3);
+    crowd.push_back({{x, y, x + 4, y + 4}, 0.5F, 0});
+  }
+  const double share =
+      static_cast<double>(changed_values(annotated(160, 120, crowd))) / (160 * 120 * 3);
+  EXPECT_GT(share, 0.2);
+  EXPECT_LT(share, 0.35);
+}
+
 TEST(Draw, AnyBoxAndAnyBytesStayInsideThePicture) {
   EXPECT_TRUE(rc::check([](const std::string& name, int class_id) {
     const auto edge = rc::gen::element(-1e30F, -3.F, 0.F, 2.5F, 9.F, 1e30F, NAN, INFINITY);

@@ -15,7 +15,7 @@ from runners import PEERS, PeerError, Setup, run_timed
 FOLDER_PICTURES = 200
 START_UP_COLUMNS = {
     "first_result_ms": "Start to first result, ms",
-    "load_and_run_ms": "Of that, load and run",
+    "load_and_run_ms": "Load and run alone, ms",
     "peak_memory_mb": "Peak memory, MB",
     "imported_mb": "Of that, Python and imports",
 }

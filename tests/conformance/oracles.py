@@ -6,6 +6,7 @@ fractions of the picture.
 
 import ctypes
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_void_p
 from pathlib import Path
@@ -66,6 +67,8 @@ class DarknetDetection(ctypes.Structure):
 
 
 def call_darknet(cfg, picture):
+    # Its threads would otherwise spin, which on a busy machine costs minutes.
+    os.environ["OMP_WAIT_POLICY"] = "passive"
     library = ctypes.CDLL(DARKNET_LIBRARY)
     library.load_network.restype = c_void_p
     library.get_network_image_layer.restype = DarknetImage

@@ -29,8 +29,20 @@ HWY_INLINE Floats clamp(Floats x, float low, float high) {
   return hn::Min(hn::Max(x, splat(low)), splat(high));
 }
 
-HWY_INLINE Floats over_one_plus_exp(Floats numerator, Floats negated) {
-  return hn::Div(numerator, hn::Add(exponential<-1>(negated), splat(1)));
+// Past this, every curve here has reached its asymptote, and the square of e^x is still finite.
+constexpr float kSaturated = 40;
+
+HWY_INLINE Floats at_least_saturated(Floats x) {
+  return hn::Max(x, splat(-kSaturated));
+}
+
+HWY_INLINE Floats at_most_saturated(Floats x) {
+  return hn::Min(x, splat(kSaturated));
+}
+
+// factor * sigmoid(x), where x is at least -kSaturated.
+HWY_INLINE Floats times_sigmoid(Floats factor, Floats x) {
+  return hn::Div(factor, hn::Add(exponential<-1>(at_most_saturated(x)), splat(1)));
 }
 
 void activate(const Activation& activation, Pixels in, Pixels residual, Pixels out, Extent extent) {
@@ -58,23 +70,28 @@ void activate(const Activation& activation, Pixels in, Pixels residual, Pixels o
     case Kind::clip:
       return apply([&](Floats x) ONCELOOK_LAMBDA { return clamp(x, alpha, beta); });
     case Kind::sigmoid:
-      return apply([](Floats x) ONCELOOK_LAMBDA { return over_one_plus_exp(splat(1), x); });
+      return apply([](Floats x)
+                       ONCELOOK_LAMBDA { return times_sigmoid(splat(1), at_least_saturated(x)); });
     case Kind::silu:
-      return apply([](Floats x) ONCELOOK_LAMBDA { return over_one_plus_exp(x, x); });
+      return apply([](Floats any) ONCELOOK_LAMBDA {
+        const Floats x = at_least_saturated(any);
+        return times_sigmoid(x, x);
+      });
     case Kind::mish:
       // tanh(ln(1 + e)) = n / (n + 2), with n = e (e + 2).
-      return apply([](Floats x) ONCELOOK_LAMBDA {
-        const Floats e = exponential(x);
+      return apply([](Floats any) ONCELOOK_LAMBDA {
+        const Floats x = at_least_saturated(any);
+        const Floats e = exponential(at_most_saturated(x));
         const Floats n = hn::Mul(e, hn::Add(e, splat(2)));
         return hn::Mul(x, hn::Div(n, hn::Add(n, splat(2))));
       });
     case Kind::tanh:
       return apply([](Floats x) ONCELOOK_LAMBDA {
-        return hn::Sub(over_one_plus_exp(splat(2), hn::Add(x, x)), splat(1));
+        return hn::Sub(times_sigmoid(splat(2), at_least_saturated(hn::Add(x, x))), splat(1));
       });
     case Kind::elu:
       return apply([&](Floats x) ONCELOOK_LAMBDA {
-        const Floats below = hn::Sub(exponential(hn::Min(x, zero)), splat(1));
+        const Floats below = hn::Sub(exponential(clamp(x, -kSaturated, 0)), splat(1));
         return hn::MulAdd(below, splat(alpha), hn::Max(x, zero));
       });
     case Kind::hard_sigmoid:
@@ -152,7 +169,7 @@ void softmax(Pixels values, Extent extent) {
     const Floats largest = largest_of(row, extent.channels);
     Floats sum = hn::Zero(kFloats);
     for_each_vector(extent.channels, [&](int c, auto io) ONCELOOK_LAMBDA {
-      io.store(exponential(hn::Sub(io.load(row + c), largest)), row + c);
+      io.store(exponential(clamp(hn::Sub(io.load(row + c), largest), -kSaturated, 0)), row + c);
       sum = hn::Add(sum, io.load(row + c));
     });
     const Floats gain = hn::Div(splat(1), hn::SumOfLanes(kFloats, sum));

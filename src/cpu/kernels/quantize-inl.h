@@ -41,59 +41,109 @@ HWY_INLINE Floats sum_each(Floats (&vectors)[kLanes]) {
   return vectors[0];
 }
 
-// Calls visit(first, low, high) for each two vectors of `count` floats, filled up with zeros.
-template <typename Visit>
-HWY_INLINE void for_each_pair(const float* values, int count, const Visit& visit) {
-  int first = 0;
-  for (; first + 2 * kLanes <= count; first += 2 * kLanes) {
-    visit(first, Whole{}.load(values + first), Whole{}.load(values + first + kLanes));
-  }
-  const int rest = count - first;
-  if (rest > kLanes) {
-    visit(first, Whole{}.load(values + first),
-          Partial{rest - kLanes}.load(values + first + kLanes));
-  } else if (rest > 0) {
-    visit(first, Partial{rest}.load(values + first), hn::Zero(kFloats));
+// Rows go through the loops four at a time, which shares the loops' cost and hides latencies.
+constexpr int kRowGroup = 4;
+using RowGroup = const float* [kRowGroup];
+
+// A group that runs past the last row repeats it.
+HWY_INLINE void find_group(const Rows& rows, int first, int count, int segment, RowGroup& group) {
+  ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) {
+    group[r] = static_cast<const float*>(rows.segment(std::min(first + r, count - 1), segment));
   }
 }
 
-inline void quantize_rows(const Rows& source, int count, const QuantizedRows& target) {
-  // Copies, so that the stores below cannot be taken to change them.
-  const Rows rows = source;
-  const QuantizedRows out = target;
-  for (int first = 0; first < count; first += kLanes) {
-    const int batch = std::min(kLanes, count - first);
-    Floats squares[kLanes];
-    for (int r = 0; r < kLanes; ++r) {
-      Floats even = hn::Zero(kFloats);
-      Floats odd = hn::Zero(kFloats);
-      for (int segment = 0; r < batch && segment < rows.segments; ++segment) {
-        for_each_pair(static_cast<const float*>(rows.segment(first + r, segment)), rows.words,
-                      [&](int /*index*/, Floats low, Floats high) ONCELOOK_LAMBDA {
-                        even = hn::MulAdd(low, low, even);
-                        odd = hn::MulAdd(high, high, odd);
-                      });
-      }
-      squares[r] = hn::Add(even, odd);
-    }
-    const Floats lengths = hn::Sqrt(hn::Max(sum_each(squares), splat(kLeastSquare)));
-    Partial{batch}.store(hn::Mul(lengths, splat(1 / kRowLength)), out.scales + first);
-    float gains[kLanes];
-    Whole{}.store(hn::Div(splat(kRowLength), lengths), gains);
+// Calls visit(first, load) for each two vectors of `count` floats. load(from, 0 or 1) gives one of
+// the two, filled up with zeros.
+template <typename Visit>
+HWY_INLINE void for_each_pair(int count, const Visit& visit) {
+  int first = 0;
+  for (; first + 2 * kLanes <= count; first += 2 * kLanes) {
+    visit(first, [](const float* from, int half)
+                     ONCELOOK_LAMBDA { return Whole{}.load(from + half * kLanes); });
+  }
+  if (first == count) return;
+  const auto low = hn::FirstN(kFloats, std::min(count - first, kLanes));
+  const auto high = hn::FirstN(kFloats, std::max(count - first - kLanes, 0));
+  visit(first, [&](const float* from, int half) ONCELOOK_LAMBDA {
+    return hn::MaskedLoad(half == 0 ? low : high, kFloats, from + half * kLanes);
+  });
+}
 
-    for (int r = 0; r < batch; ++r) {
-      const Floats gain = splat(gains[r]);
-      int16_t* to = out.data + (first + r) * out.stride;
-      for (int segment = 0; segment < rows.segments; ++segment, to += rows.words) {
-        for_each_pair(static_cast<const float*>(rows.segment(first + r, segment)), rows.words,
-                      [&](int index, Floats low, Floats high) ONCELOOK_LAMBDA {
-                        hn::StoreU(hn::ConcatEven(kShorts, scale_and_round(high, gain),
-                                                  scale_and_round(low, gain)),
-                                   kShorts, to + index);
-                      });
+// One lane for each of the rows from `first` on.
+HWY_INLINE Floats squared_lengths(const Rows& rows, int first, int count) {
+  Floats squares[kLanes];
+  ONCELOOK_UNROLL for (int lane = 0; lane < kLanes; lane += kRowGroup) {
+    Floats odd[kRowGroup];
+    ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) squares[lane + r] = odd[r] =
+        hn::Zero(kFloats);
+    for (int segment = 0; first + lane < count && segment < rows.segments; ++segment) {
+      RowGroup group;
+      find_group(rows, first + lane, count, segment, group);
+      for_each_pair(rows.words, [&](int k, const auto& load) ONCELOOK_LAMBDA {
+        ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) {
+          const Floats low = load(group[r] + k, 0);
+          const Floats high = load(group[r] + k, 1);
+          squares[lane + r] = hn::MulAdd(low, low, squares[lane + r]);
+          odd[r] = hn::MulAdd(high, high, odd[r]);
+        }
+      });
+    }
+    ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) squares[lane + r] =
+        hn::Add(squares[lane + r], odd[r]);
+  }
+  return sum_each(squares);
+}
+
+HWY_INLINE void round_group(const Rows& rows, int first, int count, const float* gains,
+                            const QuantizedRows& out) {
+  Floats gain[kRowGroup];
+  int16_t* to[kRowGroup];
+  ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) {
+    gain[r] = splat(gains[r]);
+    to[r] = out.data + std::min(first + r, count - 1) * out.stride;
+  }
+  for (int segment = 0; segment < rows.segments; ++segment) {
+    RowGroup group;
+    find_group(rows, first, count, segment, group);
+    const std::ptrdiff_t start = std::ptrdiff_t{segment} * rows.words;
+    for_each_pair(rows.words, [&](int k, const auto& load) ONCELOOK_LAMBDA {
+      ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) {
+        hn::StoreU(hn::ConcatEven(kShorts, scale_and_round(load(group[r] + k, 1), gain[r]),
+                                  scale_and_round(load(group[r] + k, 0), gain[r])),
+                   kShorts, to[r] + start + k);
       }
+    });
+  }
+}
+
+template <bool kHasTable>
+void quantize_batches(const Rows& source, int count, const QuantizedRows& target) {
+  // Copies, so that the stores below cannot be taken to change them.
+  Rows rows = source;
+  const QuantizedRows out = target;
+  if constexpr (!kHasTable) rows = {rows.data, rows.stride, rows.words};
+  // Several vectors of lengths at once, so that the roots of one overlap the sums of the next.
+  constexpr int kMostRows = 48;
+  const int row_bytes = rows.segments * rows.words * 4;
+  const int batch = std::clamp((24 << 10) / row_bytes / kLanes * kLanes, kLanes, kMostRows);
+  for (int first = 0; first < count; first += batch) {
+    const int end = std::min(count, first + batch);
+    float gains[kMostRows];
+    for (int row = first; row < end; row += kLanes) {
+      const Floats lengths =
+          hn::Sqrt(hn::Max(squared_lengths(rows, row, end), splat(kLeastSquare)));
+      Partial{std::min(kLanes, end - row)}.store(hn::Mul(lengths, splat(1 / kRowLength)),
+                                                 out.scales + row);
+      Whole{}.store(hn::Div(splat(kRowLength), lengths), gains + (row - first));
+    }
+    for (int row = first; row < end; row += kRowGroup) {
+      round_group(rows, row, end, gains + (row - first), out);
     }
   }
+}
+
+inline void quantize_rows(const Rows& rows, int count, const QuantizedRows& out) {
+  (rows.table != nullptr ? quantize_batches<true> : quantize_batches<false>)(rows, count, out);
 }
 
 inline void quantize_panel(const float* panel, int depth, int width, void* out) {

@@ -95,13 +95,12 @@ HWY_INLINE Floats leaky(Floats x, Floats slope) {
 /// Adding this leaves a float's nearest integer in its low bits.
 constexpr float kRoundingBias = 12582912.0F;
 
-/// e^(sign * x), to about 2e-7 of its value. It saturates at 2^±60, so its square is finite.
+/// e^(sign * x), to about 2e-7 of its value, for x from -87 to 87.
 template <int kSign = 1>
 HWY_INLINE Floats exponential(Floats x) {
-  const Floats power =
-      hn::Min(hn::Max(hn::Mul(x, splat(kSign * 1.44269504F)), splat(-60)), splat(60));
-  const Floats biased = hn::Add(power, splat(kRoundingBias));
-  const Floats rest = hn::Sub(power, hn::Sub(biased, splat(kRoundingBias)));
+  const Floats log2_e = splat(kSign * 1.44269504F);
+  const Floats biased = hn::MulAdd(x, log2_e, splat(kRoundingBias));
+  const Floats rest = hn::MulAdd(x, log2_e, hn::Sub(splat(kRoundingBias), biased));
   Floats sum = hn::MulAdd(splat(1.32647272e-3F), rest, splat(9.67151265e-3F));
   sum = hn::MulAdd(sum, rest, splat(5.55073374e-2F));
   sum = hn::MulAdd(sum, rest, splat(2.40222421e-1F));

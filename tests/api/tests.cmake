@@ -1,0 +1,1 @@
+oncelook_add_tests(api)

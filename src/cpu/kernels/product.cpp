@@ -1,3 +1,8 @@
+// Without this, GCC copies every int16 sum to another register and back, which halves the speed.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-coalesce-vars")
+#endif
+
 #include "cpu/kernels/product.h"
 
 #include <array>
@@ -23,18 +28,17 @@ constexpr int tile_rows(int vectors) {
 }
 
 struct Float32 {
-  using Word = float;
-  using Tag = FloatTag;
   static constexpr bool kScaled = false;
   static HWY_INLINE Floats add(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
 };
 
 #if ONCELOOK_INT16
 struct Int16 {
-  using Word = int32_t;
-  using Tag = IntTag;
   static constexpr bool kScaled = true;
-  static HWY_INLINE Ints add(Ints a, Ints b, Ints sum) { return add_pair_products(a, b, sum); }
+  static HWY_INLINE Floats add(Floats a, Floats b, Floats sum) {
+    return add_pair_products(a, b, sum);
+  }
+  static HWY_INLINE Floats to_floats(Floats sum) { return sum_as_floats(sum); }
 };
 #endif
 
@@ -73,9 +77,6 @@ HWY_INLINE void store_tile(const Product& product, int first, Floats (&tile)[kRo
 
 template <typename Type, int kRows, int kVectors>
 void multiply_tiles(const Product& product, int first, int tiles, Prefetcher& prefetcher) {
-  using Word = typename Type::Word;
-  constexpr typename Type::Tag kTag;
-  using Words = hn::Vec<typename Type::Tag>;
   constexpr int kWidth = kVectors * kLanes;
   const Rows& rows = product.rows;
   const std::ptrdiff_t words = rows.words;
@@ -86,24 +87,25 @@ void multiply_tiles(const Product& product, int first, int tiles, Prefetcher& pr
   const std::ptrdiff_t step = prefetcher.step;
 
   for (; tiles > 0; --tiles, first += kRows) {
-    Words sums[kRows][kVectors];
+    Floats sums[kRows][kVectors];
     ONCELOOK_UNROLL for (int v = 0; v < kVectors; ++v) {
-      Words start = hn::Zero(kTag);
+      Floats start = hn::Zero(kFloats);
       if constexpr (!Type::kScaled) start = bias(v);
       ONCELOOK_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
     }
-    const Word* panel = static_cast<const Word*>(product.panel.data) + (Type::kScaled ? kWidth : 0);
+    const float* panel =
+        static_cast<const float*>(product.panel.data) + (Type::kScaled ? kWidth : 0);
     int segment = 0;
     do {
-      const Word* left[kRows];
+      const float* left[kRows];
       ONCELOOK_UNROLL for (int r = 0; r < kRows; ++r) {
-        left[r] = static_cast<const Word*>(rows.segment(first + r, segment));
+        left[r] = static_cast<const float*>(rows.segment(first + r, segment));
       }
       std::ptrdiff_t k = 0;
       do {
-        Words right[kVectors];
+        Floats right[kVectors];
         ONCELOOK_UNROLL for (int v = 0; v < kVectors; ++v) {
-          right[v] = hn::LoadU(kTag, panel + v * kLanes);
+          right[v] = Whole{}.load(panel + v * kLanes);
         }
         panel += kWidth;
         if constexpr (kVectors == kPanelVectors || (kVectors > 1 && kRows <= 6)) {
@@ -111,7 +113,7 @@ void multiply_tiles(const Product& product, int first, int tiles, Prefetcher& pr
           upcoming += step;
         }
         ONCELOOK_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Words value = hn::Set(kTag, left[r][k]);
+          const Floats value = splat(left[r][k]);
           ONCELOOK_UNROLL for (int v = 0; v < kVectors; ++v) {
             sums[r][v] = Type::add(value, right[v], sums[r][v]);
           }
@@ -127,8 +129,7 @@ void multiply_tiles(const Product& product, int first, int tiles, Prefetcher& pr
         const Floats offset = bias(v);
         ONCELOOK_UNROLL for (int r = 0; r < kRows; ++r) {
           const Floats row_scale = splat(rows.scales[(first + r) * rows.scale_stride]);
-          tile[r][v] =
-              hn::MulAdd(hn::Mul(hn::ConvertTo(kFloats, sums[r][v]), row_scale), scale, offset);
+          tile[r][v] = hn::MulAdd(hn::Mul(Type::to_floats(sums[r][v]), row_scale), scale, offset);
         }
       }
       store_tile(product, first, tile);

@@ -113,17 +113,27 @@ HWY_INLINE Floats exponential(Floats x) {
 #if ONCELOOK_INT16
 constexpr bool kHasVnni = HWY_TARGET <= HWY_AVX3_DL;
 
-/// Adds to each lane of `sum` the two products of its int16 pairs.
-HWY_INLINE Ints add_pair_products(Ints a, Ints b, Ints sum) {
-#if HWY_TARGET <= HWY_AVX3_DL
-  // Highway 1.0 checks the CPU for this instruction, but does not let the compiler use it.
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  return sum;
-#elif ONCELOOK_AVX512
-  return hn::Add(sum, Ints{_mm512_madd_epi16(a.raw, b.raw)});
-#else
-  return hn::Add(sum, Ints{_mm256_madd_epi16(a.raw, b.raw)});
-#endif
+/// Adds to each int32 lane of `sum` the two products of its int16 pairs. In assembly, because
+/// Highway 1.0 checks the CPU for VNNI but does not let the compiler use it. The bits travel as
+/// floats, so that both kinds of product share one loop.
+HWY_INLINE Floats add_pair_products(Floats a, Floats b, Floats sum) {
+  auto total = sum.raw;
+  if constexpr (kHasVnni) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a.raw), "v"(b.raw));
+  } else {
+    decltype(total) products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(total), "=&v"(products)
+        : "v"(a.raw), "v"(b.raw));
+  }
+  return Floats{total};
+}
+
+/// The value of such a sum.
+HWY_INLINE Floats sum_as_floats(Floats sum) {
+  decltype(sum.raw) value;
+  asm("vcvtdq2ps %1, %0" : "=v"(value) : "v"(sum.raw));
+  return Floats{value};
 }
 #endif
 

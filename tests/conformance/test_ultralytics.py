@@ -38,12 +38,14 @@ def seeded(ultralytics):
         for module in yolo.model.modules():
             if isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1
+                # A wide epsilon keeps nearly constant channels from being blown up.
+                module.eps = 0.01
                 torch.nn.init.constant_(module.weight, 0.5)
             elif isinstance(module, torch.nn.Conv2d) and module.bias is not None:
                 module.bias.data.clamp_(min=-2)
                 module.weight.data *= 2
         with torch.no_grad():
-            yolo.model.train()(torch.rand(4, 3, 128, 128))
+            yolo.model.train()(torch.rand(8, 3, 128, 192))
         return yolo
 
     return build

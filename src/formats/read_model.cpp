@@ -29,7 +29,17 @@ Model read_model(const std::filesystem::path& path, const ModelOptions& options,
          "of it, and give that as the model: yolo export model={} format=onnx",
          path.string(), shell_word(path.string()));
   }
-  if (extension == ".onnx") return read_onnx(path, options);
+  if (extension == ".onnx") {
+    if (options.weights.empty()) return read_onnx(path, options);
+    fail(ErrorCode::bad_argument, "{}: an ONNX file holds its own weights. Leave out --weights.",
+         path.string());
+  }
+  if (options.bgr || options.white > 0 || !options.anchors.empty() || options.layout) {
+    fail(ErrorCode::bad_argument,
+         "{}: --colour, --white, --anchors and --layout are for ONNX files. A Darknet model's .cfg "
+         "settles them.",
+         path.string());
+  }
   if (extension == ".cfg") return darknet::read_from_cfg(path, options, need);
   // The original Darknet calls its latest checkpoint NAME.backup.
   if (extension == ".weights" || extension == ".backup") {

@@ -102,7 +102,11 @@ void Slice::reference(Operands in, std::span<Tensor> out) const {
 TensorTypes Gather::infer(Operands in) const {
   if (in[1].dtype() != DType::i64) fail(ErrorCode::bad_model, "the indices must be integers");
   Shape shape = in[0].shape();
-  const auto place = shape.erase(shape.begin() + resolve_axis(axis, in[0].rank()));
+  const int along = resolve_axis(axis, in[0].rank());
+  if (in[1].has_values()) {
+    for (const int64_t index : in[1].values<int64_t>()) resolve_index(index, shape[along]);
+  }
+  const auto place = shape.erase(shape.begin() + along);
   shape.insert(place, in[1].shape().begin(), in[1].shape().end());
   return {{in[0].dtype(), shape}};
 }

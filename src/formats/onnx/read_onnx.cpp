@@ -1,68 +1,22 @@
 #include "formats/onnx/read_onnx.h"
 
-#include <cmath>
-
 #include "base/class_names.h"
 #include "base/error.h"
 #include "formats/name_classes.h"
 #include "formats/onnx/canonical.h"
 #include "formats/onnx/layer_table.h"
 #include "formats/onnx/metadata.h"
+#include "formats/onnx/opening.h"
 #include "formats/onnx/own_metadata.h"
 #include "formats/onnx/owned_heads.h"
 #include "formats/onnx/written_head.h"
 #include "graph/extract.h"
 #include "ops/elementwise.h"
-#include "ops/select.h"
 
 namespace oncelook::onnx {
 namespace {
 
 constexpr int kMaxInputSide = 1 << 14;
-
-// What a graph does to the picture before its first layer, as far as a recipe can do it instead.
-struct Opening {
-  ValueId start = kAbsent;
-  float factor = 1;
-  bool swaps_colours = false;
-  // Whether what follows subtracts a mean, or divides, on the scale of 8-bit levels.
-  bool wants_levels = false;
-};
-
-Opening read_opening(const Graph& graph) {
-  using Kind = ops::Arithmetic::Kind;
-  const std::vector<std::vector<int>> readers = graph.consumers();
-  Opening opening{graph.inputs()[0]};
-  while (readers[opening.start].size() == 1) {
-    const Node& node = graph.nodes()[readers[opening.start][0]];
-    const ValueId other = node.input(node.inputs[0] == opening.start ? 1 : 0);
-    if (other == kAbsent || !graph.value(other).is_constant() ||
-        graph.shape(node.outputs[0]) != graph.shape(opening.start)) {
-      break;
-    }
-    const Tensor& constant = graph.value(other).tensor;
-    const auto* arithmetic = node.as<ops::Arithmetic>();
-    if (node.as<ops::Gather>() && node.as<ops::Gather>()->axis == 1 &&
-        std::ranges::equal(constant.values<int64_t>(), Shape{2, 1, 0})) {
-      opening.swaps_colours = !opening.swaps_colours;
-    } else if (arithmetic != nullptr) {
-      const bool divides = arithmetic->kind == Kind::divide && other == node.inputs[1];
-      const bool scales = divides || arithmetic->kind == Kind::multiply;
-      const float first = constant.values<float>()[0];
-      const float change = divides ? 1 / first : first;
-      if (!scales || !uniform_value(graph, other) || !std::isnormal(change) || change < 0) {
-        opening.wants_levels =
-            opening.factor == 1 && (scales ? change < 0.1F : std::fabs(change) > 10);
-        break;
-      }
-      opening.factor *= change;
-    } else {
-      break;
-    }
-    opening.start = node.outputs[0];
-  }
-  return opening;
-}
 
 class OnnxReader {
  public:
@@ -72,7 +26,13 @@ class OnnxReader {
     declared_ = file.input();
     refuse_other_tasks(lookup(metadata_, "task"));
     choose_sizes();
-    imported_ = std::move(file).import(width_, height_);
+    try {
+      imported_ = std::move(file).import(width_, height_);
+    } catch (const Error& error) {
+      if (!is_size_open() || options_.width == 0 || error.code() != ErrorCode::bad_model) throw;
+      fail(error.code(), "{}. Is {}x{} a multiple of the network's largest stride, usually 32?",
+           error.what(), width_, height_);
+    }
     // One statement each, so that the weights that a pass replaces are freed before the next.
     graph_ = simplify(std::exchange(imported_.graph, {}));
     graph_ = restore_maps(graph_);
@@ -137,9 +97,12 @@ class OnnxReader {
     std::optional<OwnedHeads> owned = recognise(raw_maps);
     if (owned) classes_ = owned->classes;
     const Selection& selection = imported_.selection;
-    // Our NMS can stand in for the graph's only if that, too, keeps the classes apart.
-    const bool matches =
-        !imported_.ending || (selection.nms ? selection.per_class : selection.top_k);
+    // Our NMS can stand in for the graph's only if that, too, keeps the classes apart. With one
+    // class, YOLOv7's also differs in scoring by objectness alone.
+    const bool same_nms =
+        selection.per_class &&
+        !(selection.runnable && owned && owned->classes == 1 && owned->family == Family::yolov5);
+    const bool matches = !imported_.ending || (selection.nms ? same_nms : selection.top_k);
     if (owned && (matches || ending == OnnxEnding::drop)) {
       if (imported_.ending && selection.runnable) check_ending();
       adopt(*owned);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "formats/onnx/probe.h"
 #include "ops/elementwise.h"
+#include "ops/reorder.h"
 
 namespace oncelook::onnx {
 namespace {
@@ -93,7 +94,7 @@ struct OutputReader {
       return {{0, 1}, kCorners, {0, 6}, std::nullopt, Place{0, 5}};
     }
     for (const int boxes : {0, 1}) {
-      if (results.size() != 2 || Column(results, {boxes}).fields() != 4) continue;
+      if (results.size() != 2 || !holds_boxes(boxes)) continue;
       const bool fields_first =
           Column(results, {1 - boxes}).rows() != Column(results, {boxes}).rows();
       return {
@@ -117,6 +118,14 @@ struct OutputReader {
       return {table, kCorners, fifth, std::nullopt, sixth};
     if (fields == OutputLayout::xywh_objectness_classes) return {table, {}, sixth, fifth};
     return {table, fields == OutputLayout::xyxy_classes ? kCorners : BoxFormat{}, fifth};
+  }
+
+  // The scores of four classes have four fields too.
+  bool holds_boxes(int output) const {
+    const Column column(results, {output});
+    return column.fields() == 4 &&
+           (Column(results, {1 - output}).fields() != 4 || holds_corners({output}) ||
+            !column.all([](float x) { return x <= 1; }));
   }
 
   bool has_fields_first() const {
@@ -167,6 +176,18 @@ struct OutputReader {
   }
 };
 
+// The tail's values are all kept while it runs.
+void check_tail_size(const Graph& tail) {
+  constexpr size_t kMaxTailBytes = size_t{1} << 30;
+  size_t bytes = 0;
+  for (const Node& node : tail.nodes()) {
+    if (!node.as<ops::Reshape>()) bytes += tail.value(node.outputs[0]).tensor.type().bytes();
+    if (bytes <= kMaxTailBytes) continue;
+    fail(ErrorCode::too_large, "node \"{}\" takes the decode past its limit of {} MB", node.name,
+         kMaxTailBytes >> 20);
+  }
+}
+
 // The cells of the grids that the maps lie on, or where they say nothing, of the usual three.
 int64_t count_cells(const Graph& tail, int width, int height, int64_t rows) {
   std::vector<int64_t> grids;
@@ -192,6 +213,7 @@ Matrix WrittenHead::Place::matrix(const Shape& shape) const {
 WrittenHead::WrittenHead(Graph tail, const ImportedGraph& source, int width, int height,
                          int classes, std::optional<OutputLayout> layout)
     : tail_(std::move(tail)), ending_(source.ending), classes_(classes) {
+  check_tail_size(tail_);
   // A little above zero, where a decode gives boxes of a usual size at every cell.
   std::vector<Tensor> maps;
   for (const ValueId id : tail_.inputs()) {

@@ -132,7 +132,7 @@ def counted(net, length):
     return net.Cast(trips, to=TensorProto.FLOAT)
 
 
-def zoo_v3(width, height, classes=80):
+def zoo_v3(width, height, classes=80, growth="Exp"):
     net = Net(width, height, opset=11, open_size=True)
     net.inputs.append(helper.make_tensor_value_info("image_shape", TensorProto.FLOAT, [1, 2]))
     picture = net.Squeeze("image_shape", axes=[0])
@@ -157,7 +157,7 @@ def zoo_v3(width, height, classes=80):
         cells = net.Add(net.Sigmoid(net.slice(x, 4, 1, -99, -1)), net.Concat(rows, columns, axis=3))
         centres = net.Div(cells, net.Cast(sides, to=TensorProto.FLOAT))
         centres = net.Mul(net.Sub(centres, offset), scale)
-        halves = net.Mul(net.Exp(net.slice(x, 4, 3, 1, -1)), anchors[:, ::-1] / 2)
+        halves = net.Mul(getattr(net, growth)(net.slice(x, 4, 3, 1, -1)), anchors[:, ::-1] / 2)
         halves = net.Mul(net.Div(halves, network), scale)
         box = net.Concat(net.Sub(centres, halves), net.Add(centres, halves), axis=4)
         boxes.append(net.Reshape(box, [-1, 4]))
@@ -307,10 +307,10 @@ def v8_pose(width, height):
     return Export(net.model(rows), lambda outputs: v8_table(outputs, 1))
 
 
-def boxes_and_scores(width, height):
+def boxes_and_scores(width, height, shift=0.5):
     """Corners as fractions, beside the scores."""
     net = Net(width, height)
-    boxes, scores = distance_rows(net, net.backbone(), 4, 8, xyxy=True)
+    boxes, scores = distance_rows(net, net.backbone(), 4, 8, xyxy=True, shift=shift)
     size = np.array([width, height] * 2, float)
     boxes = net.Unsqueeze(net.Div(net.Transpose(boxes, perm=[0, 2, 1]), size), axes=[2])
     model = net.model(net.Transpose(scores, perm=[0, 2, 1]), boxes)
@@ -345,6 +345,22 @@ def v6(width, height, takes_bytes=False):
     ones = np.ones_like(cell_constants(net, 0)[1])[None]
     model = net.model(net.Transpose(net.Concat(boxes, ones, scores, axis=1), perm=[0, 2, 1]))
     return Export(model, v5_table, bgr=takes_bytes, white=255 if takes_bytes else 1)
+
+
+def v6_nms(width, height, shift=0.5):
+    """A count, then boxes, scores and classes, padded at the end."""
+    net = Net(width, height)
+    boxes, scores = distance_rows(net, net.backbone(), 3, 1, xyxy=True, shift=shift)
+    best = net.ReduceMax(scores, axes=[1])
+    classes = net.Transpose(net.ArgMax(scores, axis=1), perm=[0, 2, 1])
+    boxes = net.Transpose(boxes, perm=[0, 2, 1])
+    apart = net.Add(boxes, net.Mul(net.Cast(classes, to=TensorProto.FLOAT), 4096.0))
+    chosen = net.Gather(net.NonMaxSuppression(apart, best, [299], [0.65], [0.3]), 2, axis=1)
+    parts = {0.0: net.Reshape(best, [1, -1]), -1: net.Reshape(classes, [1, -1])}
+    lists = [net.Concat(net.Gather(x, chosen, axis=1), [[pad]], axis=1) for pad, x in parts.items()]
+    picked = net.Concat(net.Gather(boxes, chosen, axis=1), np.zeros((1, 1, 4)), axis=1)
+    model = net.model(net.Reshape(net.Shape(chosen), [1, 1]), picked, *lists)
+    return Export(model, lambda o: np.column_stack([o[3][0], o[2][0], o[1][0]]), suppressed=True)
 
 
 def yolox(width, height, decoded=False, classes=3):

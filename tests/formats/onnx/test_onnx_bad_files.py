@@ -132,6 +132,32 @@ def test_a_constant_too_large_to_work_out(refusal, huge):
     assert "limit" in message or "more than" in message
 
 
+def test_a_decode_too_large_to_run(refusal):
+    net = Net(*SIZE)
+    huge = net.Expand(net.GlobalAveragePool(net.backbone()[0]), [1, WIDTH, 10_000, 10_000])
+    assert "past its limit" in refusal(net.model(net.ReduceMax(huge, axes=[3], keepdims=0)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "row", "class_id"),
+    [
+        ((1, 5, 8400), [320, 160, 40, 20, 0.72], 0),
+        ((1, 6, 8400), [320, 160, 40, 20, 0.1, 0.72], 1),
+        ((1, 25200, 6), [320, 160, 40, 20, 0.9, 0.8], 0),
+        ((1, 300, 6), [300, 150, 340, 170, 0.72, 2], 2),
+    ],
+)
+def test_look_alike_shapes_are_each_read_as_what_they_are(oncelook, tmp_path, shape, row, class_id):
+    rows = np.zeros(shape)
+    (rows[0].T if shape[1] == len(row) else rows[0])[7] = row
+    net = Net(640, 640)
+    nothing = net.Mul(net.ReduceMean("images", keepdims=0), 0.0)
+    onnx.save(net.model(net.Add(rows, nothing)), tmp_path / "model.onnx")
+    oracle.make_picture(tmp_path / "noise.png", 640, 640)
+    (found,) = oracle.detections(oncelook, "model.onnx", "noise.png")
+    np.testing.assert_allclose(found, [[class_id, 0.72, 300, 150, 340, 170]], atol=1e-4)
+
+
 def test_a_classifier(refusal):
     net = Net(*SIZE)
     features = net.Flatten(net.GlobalAveragePool(net.backbone()[2]))
@@ -185,6 +211,7 @@ def test_bare_maps_ask_for_their_decode(oncelook, refusal):
 
 def test_flags_that_do_not_suit_the_file(refusal, model):
     assert "undecoded maps" in refusal(model, "--anchors", "1,2")
+    assert "Leave out --weights" in refusal(model, "--weights", "bad.onnx")
     assert "a multiple of 32" in refusal(model, "--imgsz", 100)
 
 

@@ -22,6 +22,7 @@ OWNED = {
     "v5, masks": partial(families.v5, masks=4),
     "v6": families.v6,
     "v6, with preprocessing": partial(families.v6, takes_bytes=True),
+    "v6, NMS": families.v6_nms,
     "v7, NMS": families.v7_nms,
     "yolox": families.yolox,
     "yolox, one class": partial(families.yolox, classes=1),
@@ -42,6 +43,8 @@ LOOK_ALIKES = {
     "v5, cubes": partial(families.v5, power=3.0),
     "v5, cubes, one class": partial(families.v5, power=3.0, classes=1),
     "26, cell corners": partial(families.end_to_end, shift=0.0),
+    "v6, cell corners, NMS": partial(families.v6_nms, shift=0.0),
+    "boxes and scores, cell corners": partial(families.boxes_and_scores, shift=0.0),
     "v7, cubes, NMS": partial(families.v7_nms, power=3.0),
     "v7, NMS across classes": partial(families.v7_nms, class_offset=0.0),
 }
@@ -108,6 +111,13 @@ def test_a_decode_that_runs_as_written_is_exported_too(oncelook, tmp_path):
     again = families.Export(onnx.load(tmp_path / "again.onnx"), oracle.v8_table)
     for model in "model.onnx", "again.onnx":
         check(oncelook, tmp_path, again, WIDE, model)
+
+
+def test_the_zoo_v3_form_runs_as_written_too(oncelook, tmp_path):
+    export = families.zoo_v3(*WIDE, classes=3, growth="Softplus")
+    check(oncelook, tmp_path, export, WIDE, "theirs.onnx", "--imgsz", "160x64")
+    assert not oracle.is_owned(oracle.info(oncelook, "theirs.onnx"))
+    assert "multiple of" in oncelook("info", "theirs.onnx", "--imgsz", 100, status=1).stderr
 
 
 def test_a_tensorrt_nms_gives_way_to_ours(oncelook, tmp_path):

@@ -10,8 +10,9 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-# These run as their float equivalents, which test_onnx_variants.py checks, or have left ONNX.
+# These are not ONNX's own, or run as their float equivalents. Whole networks test them.
 UNPUBLISHED = {"ImageScaler", "QLinearAdd", "QLinearConcat", "QLinearLeakyRelu", "QLinearMul"}
+UNPUBLISHED |= {"FusedConv", "QuickGelu"}
 UNROUNDED = {"ConvInteger", "DynamicQuantizeLinear", "QLinearConv", "QLinearSigmoid"}
 # The published cases of these have only forms that no YOLO uses. The families' tests run them.
 ONLY_OTHER_FORMS = {"ConvTranspose"}

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import onnx_families as families
 import onnx_oracle as oracle
+import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 from onnx_networks import WIDTH, Net
@@ -122,6 +123,18 @@ def test_weights_in_lists_and_nodes_in_any_order(oncelook, tmp_path):
 def test_later_opsets(oncelook, tmp_path, opset):
     export = families.end_to_end(*WIDE, bins=16)
     onnx.save(onnx.version_converter.convert_version(export.model, opset), tmp_path / "model.onnx")
+    check_stored(oncelook, tmp_path, export)
+
+
+def test_a_file_that_onnx_runtime_has_optimised(oncelook, tmp_path):
+    export = v8_with(lambda net, x: net.leaky(net.conv(net.Relu(net.conv(x)))))
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "model.onnx")
+    onnxruntime.InferenceSession(export.model.SerializeToString(), options)
+    assert {"FusedConv", "QuickGelu"} <= {
+        node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node
+    }
     check_stored(oncelook, tmp_path, export)
 
 

@@ -30,10 +30,8 @@ const Registry& Registry::get() {
 
 const Registry::Entry& Registry::of(const proto::NodeProto& node) const {
   const std::string& domain = node.domain();
-  // ONNX Runtime's quantiser writes its own copies of these operators.
-  const bool standard =
-      domain.empty() || domain == "ai.onnx" ||
-      (domain == "com.microsoft" && node.op_type().find("Linear") != std::string::npos);
+  // ONNX Runtime's quantiser and its optimiser write operators of their own.
+  const bool standard = domain.empty() || domain == "ai.onnx" || domain == "com.microsoft";
   const auto found = entries.find(node.op_type());
   if (!standard || found == entries.end()) {
     fail(ErrorCode::unsupported,

@@ -118,6 +118,26 @@ ValueId import_clip(NodeReader& n) {
   return n.b.dtype(x) == DType::f32 ? n.b.activate(clip, x) : x;
 }
 
+ValueId import_swish(NodeReader& n, float usual_alpha) {
+  const ValueId alpha = n.b.scalar(n.attribute("alpha", usual_alpha));
+  return n.b.mul(n[0], n.b.sigmoid(n.b.mul(n[0], alpha)));
+}
+
+// ONNX Runtime saves these in the models that it has optimised.
+ValueId import_fused_conv(NodeReader& n) {
+  using Kind = Activation::Kind;
+  const ValueId conv = n.b.apply(n.configured(ops::Conv()), {n[0], n[1], n.optional(2)});
+  const auto name = n.attribute<std::string>("activation", "");
+  std::vector<float> numbers = n.attribute("activation_params", std::vector<float>{});
+  numbers.resize(2);
+  for (const Kind kind : {Kind::leaky, Kind::clip, Kind::sigmoid, Kind::tanh, Kind::hard_sigmoid}) {
+    const ops::Activate op({kind, numbers[0], numbers[1]});
+    if (op.name() != (name == "Relu" ? "LeakyRelu" : name)) continue;
+    return n.b.apply(op, {n.has(3) ? n.b.add(conv, n[3]) : conv});
+  }
+  fail(ErrorCode::unsupported, "the activation \"{}\" is not implemented", name);
+}
+
 ValueId import_prelu(NodeReader& n) {
   if (const std::optional<float> slope = uniform_value(n.b.graph(), n[1])) {
     return n.b.activate({Activation::Kind::leaky, *slope}, n[0]);
@@ -147,14 +167,13 @@ void add_map_operators(Registry& registry) {
     registry.add(ops::Activate(activation));
   }
   registry.add("Relu", [](NodeReader& n) { return n.b.activate({Kind::leaky, 0}, n[0]); });
-  registry.add("Swish", [](NodeReader& n) {
-    const float alpha = n.attribute("alpha", 1.0F);
-    return n.b.mul(n[0], n.b.sigmoid(n.b.mul(n[0], n.b.scalar(alpha))));
-  });
+  registry.add("Swish", [](NodeReader& n) { return import_swish(n, 1); });
+  registry.add("QuickGelu", [](NodeReader& n) { return import_swish(n, 1.702F); });
   registry.add("Clip", import_clip);
   registry.add("PRelu", import_prelu);
 
   registry.add(ops::Conv());
+  registry.add("FusedConv", import_fused_conv);
   registry.add("ConvTranspose", import_conv_transpose);
   registry.add("BatchNormalization", [](NodeReader& n) {
     n.require("spatial", 1);

@@ -113,8 +113,21 @@ ValueId import_tile(NodeReader& n) {
   return n.b.reshape(copies, tiled);
 }
 
+ValueId repeat_edges(Builder& b, ValueId x, const Shape& pads) {
+  const Shape from = b.shape(x);
+  const Shape to = ops::Pad().infer(std::vector{b.tensor(x), Tensor::ints(pads)})[0].shape;
+  for (int axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] == 0 || to[axis] > 3 * from[axis])
+      fail(ErrorCode::unsupported, "the pads are wider than the tensor");
+    Shape picks(to[axis]);
+    for (int64_t i = 0; i < to[axis]; ++i)
+      picks[i] = std::clamp<int64_t>(i - pads[axis], 0, from[axis] - 1);
+    x = b.gather(x, axis, picks);
+  }
+  return x;
+}
+
 ValueId import_pad(NodeReader& n) {
-  n.require("mode", "constant");
   Shape pads = required_list(n, "pads", 1);
   if (const std::optional<Shape> axes = n.list("axes", 3)) {
     if (pads.size() != 2 * axes->size()) fail(ErrorCode::bad_model, "each axis needs two pads");
@@ -126,6 +139,8 @@ ValueId import_pad(NodeReader& n) {
     pads = all;
   }
   const ValueId value = n.has(2) ? n[2] : n.b.scalar(n.attribute("value", 0.0F));
+  if (n.attribute<std::string>("mode", "") == "edge") return repeat_edges(n.b, n[0], pads);
+  n.require("mode", "constant");
   return n.b.apply(ops::Pad(), {n[0], n.b.ints(pads), n.b.cast(value, n.b.dtype(n[0]))});
 }
 

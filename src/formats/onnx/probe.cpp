@@ -14,7 +14,7 @@ namespace oncelook::onnx {
 namespace {
 
 constexpr int kMaxProbeDepth = 200;
-constexpr int64_t kMaxProbeSteps = 10'000'000;
+constexpr int64_t kMaxProbeSteps = 1'000'000;
 
 // Whether `id` is a softmax, perhaps rearranged. A convolution of that only takes the bins' mean.
 bool is_distribution(const Graph& graph, ValueId id) {

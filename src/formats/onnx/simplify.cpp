@@ -75,7 +75,9 @@ class Simplifier {
     const auto can_sink = [this](ValueId id) {
       return b_.is_constant(id) ? b_.rank(id) <= 4 : channels_first(id) != kAbsent;
     };
-    if (!std::ranges::all_of(data, can_sink)) return kAbsent;
+    const auto is_constant = [this](ValueId id) { return b_.is_constant(id); };
+    if (!std::ranges::all_of(data, can_sink) || std::ranges::all_of(data, is_constant))
+      return kAbsent;
     for (ValueId& id : data) {
       Shape shape = b_.shape(id);
       shape.insert(shape.begin(), 4 - shape.size(), 1);

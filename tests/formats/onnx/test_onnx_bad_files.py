@@ -74,6 +74,11 @@ def test_a_cycle(refusal, model):
     assert "part of a cycle" in refusal(model)
 
 
+def test_a_stray_input_does_not_send_the_rewriting_round_in_circles(refusal):
+    net = Net(*SIZE)
+    assert "boxes and scores are needed" in refusal(net.model(net.Sigmoid([1.0], "images")))
+
+
 def test_a_missing_value(refusal, model):
     model.graph.node[0].input[1] = "lost"
     assert 'nothing computes "lost"' in refusal(model)

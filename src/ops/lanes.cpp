@@ -37,11 +37,13 @@ T reduce_lane(Reduce::Kind kind, const std::vector<T>& lane) {
   if (kind == Reduce::Kind::min) return lane.empty() ? kTop : std::ranges::min(lane);
   // Unsigned integers wrap where signed ones would be undefined.
   using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
-  if (kind == Reduce::Kind::product) {
-    return static_cast<T>(std::accumulate(lane.begin(), lane.end(), Wide{1}, std::multiplies{}));
+  const bool multiplies = kind == Reduce::Kind::product;
+  Wide total = multiplies ? 1 : 0;
+  for (const T value : lane) {
+    total = multiplies ? total * static_cast<Wide>(value) : total + static_cast<Wide>(value);
   }
-  const auto sum = static_cast<T>(std::accumulate(lane.begin(), lane.end(), Wide{0}));
-  return kind == Reduce::Kind::sum || lane.empty() ? sum : sum / static_cast<T>(lane.size());
+  const auto result = static_cast<T>(total);
+  return kind != Reduce::Kind::mean || lane.empty() ? result : result / static_cast<T>(lane.size());
 }
 
 }  // namespace

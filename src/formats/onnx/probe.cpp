@@ -67,7 +67,7 @@ std::vector<Element> Probe::reads(Element element) {
   feed([&found](Element raw) { return seeded_value(found.emplace_back(raw)); });
   at(element);
   feed(seeded_value);
-  std::ranges::sort(found);
+  std::sort(found.begin(), found.end());
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }

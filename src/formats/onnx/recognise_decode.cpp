@@ -2,7 +2,6 @@
 // head and its parameters, and the head is taken only if it then gives the rows' own numbers.
 #include <cmath>
 #include <numeric>
-#include <ranges>
 #include <set>
 
 #include "formats/onnx/owned_heads.h"
@@ -265,7 +264,7 @@ class LevelReader {
 
   bool box_agrees(const Hypothesis& guess, int64_t at, int64_t cell, const Box& ours) {
     if (guess.raw_boxes) {
-      return std::ranges::all_of(std::views::iota(0, 4), [&](int field) {
+      return std::ranges::all_of(Shape{0, 1, 2, 3}, [&](int64_t field) {
         return probe_.at(table_.at(at, field)) == seeded_value({box_.value, field * cells_ + cell});
       });
     }
@@ -394,9 +393,8 @@ RawOutput RawOutput::run(ValueId map, int64_t first, int64_t count) {
 std::optional<OwnedHeads> recognise_decode(Probe& probe, const ValueIds& raw_maps, bool anywhere) {
   const Graph& graph = probe.graph();
   ValueIds values = graph.outputs();
-  for (const Node& node : std::views::reverse(graph.nodes())) {
-    if (!anywhere || node.outputs[0] <= raw_maps[0]) break;
-    if (graph.shape(node.outputs[0]).size() < 4) values.push_back(node.outputs[0]);
+  for (auto id = static_cast<ValueId>(graph.values().size()); anywhere && --id > raw_maps[0];) {
+    if (graph.producer(id) != nullptr && graph.shape(id).size() < 4) values.push_back(id);
   }
   values.resize(std::min(values.size(), kMaxCandidateTables));
   OwnedHeads owned;

@@ -1,7 +1,6 @@
 #include <array>
 #include <map>
 #include <numeric>
-#include <ranges>
 #include <unordered_set>
 
 #include "formats/onnx/canonical.h"
@@ -301,9 +300,11 @@ Graph restore_maps(const Graph& graph) {
 
 ValueId pick_channels(Builder& b, ValueId map, const Shape& channels) {
   const Node* found = made_by<ops::Conv>(b.graph(), map);
-  const bool all = std::ranges::equal(channels, std::views::iota(int64_t{0}, b.shape(map)[1]));
-  if (all || found == nullptr || found->as<ops::Conv>()->group != 1)
+  Shape all(b.shape(map)[1]);
+  std::iota(all.begin(), all.end(), 0);
+  if (channels == all || found == nullptr || found->as<ops::Conv>()->group != 1) {
     return b.gather(map, 1, channels);
+  }
   Node conv = *found;
   b.set_name(conv.name + ":" + std::to_string(channels[0]));
   for (ValueId& operand : std::span(conv.inputs).subspan(1)) {

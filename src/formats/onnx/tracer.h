@@ -12,7 +12,10 @@ struct Element {
   ValueId value = kAbsent;
   int64_t index = 0;
 
-  auto operator<=>(const Element&) const = default;
+  bool operator==(const Element&) const = default;
+  bool operator<(const Element& other) const {
+    return value != other.value ? value < other.value : index < other.index;
+  }
 };
 
 /// Follows single elements back through the operators that only move them. Exporters spell one

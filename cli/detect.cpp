@@ -84,26 +84,27 @@ class DetectRun {
  private:
   PictureReport report_of(const PictureResult& result) const {
     return {pictures_[result.index].native(), result.width, result.height, result.detections,
-            detector_.info().names};
+            detector_.info().names,           result.page};
   }
 
   void save(const PictureResult& result, Image& image) {
     if (!folder_) return;
+    const RunPicture id(result.index, result.page);
     const PictureReport found = report_of(result);
     if (flags_.save_labels || flags_.save_scores) {
-      folder_->save_labels(result.index, found, flags_.save_scores);
+      folder_->save_labels(id, found, flags_.save_scores);
     }
-    if (flags_.save_crops) folder_->save_crops(result.index, found, image);
-    if (flags_.save_raw) folder_->save_tensors(result.index, detector_.raw_outputs(image));
+    if (flags_.save_crops) folder_->save_crops(id, found, image);
+    if (flags_.save_raw) folder_->save_tensors(id, detector_.raw_outputs(image));
     if (flags_.show_grid) {
       size_t head = 0;
       for (const HeadGrid& grid : detector_.grids(image)) {
-        folder_->save_grid(result.index, head++, draw_grid(image, grid, found.names));
+        folder_->save_grid(id, head++, draw_grid(image, grid, found.names));
       }
     }
     if (flags_.save_pictures) {
       draw_detections(image, found.detections, found.names, flags_.drawing);
-      folder_->save_picture(result.index, image);
+      folder_->save_picture(id, image);
     }
   }
 
@@ -119,15 +120,18 @@ class DetectRun {
       const bool stdout_is_taken = flags_.json.file == "-" || flags_.csv == "-";
       if (!flags_.quiet || stdout_is_taken) bar_.clear();
       note_once(result.note, found.source);
+      note_once(result.hint, found.source);
       note_missing_characters(found);
       if (*json_) json_->write(to_json_line(found));
       if (*csv_) csv_->write(to_csv_rows(found));
       if (!flags_.quiet) {
         std::FILE* console = stdout_is_taken ? stderr : stdout;
-        fmt::print(console, "{}: {}, {:.0f} ms\n", printable(found.source),
+        fmt::print(console, "{}{}: {}, {:.0f} ms\n", printable(found.source),
+                   result.page ? fmt::format(", page {}", *result.page) : "",
                    printable(summarize(found)), result.milliseconds);
         std::fflush(console);
       }
+      ++done_;
       objects_ += std::ssize(found.detections);
     }
     bar_.show(static_cast<int64_t>(result.index) + 1, std::ssize(pictures_));
@@ -152,13 +156,12 @@ class DetectRun {
   }
 
   void print_totals(double seconds) const {
-    const int64_t done = std::ssize(pictures_) - failures_;
-    if (pictures_.size() > 1) {
+    if (done_ + failures_ > 1) {
       fmt::print(stderr, "{} in {}, {:.2f} s ({:.1f} pictures/s){}\n", counted(objects_, "object"),
-                 counted(done, "picture"), seconds, static_cast<double>(done) / seconds,
+                 counted(done_, "picture"), seconds, static_cast<double>(done_) / seconds,
                  failures_ > 0 ? fmt::format("; {} failed", failures_) : "");
     }
-    if (folder_ && done > 0)
+    if (folder_ && done_ > 0)
       fmt::print(stderr, "Saved in {}\n", printable(folder_->path().native()));
   }
 
@@ -173,6 +176,7 @@ class DetectRun {
   std::set<std::string> notes_;
   std::set<int> drawn_classes_;
   int64_t objects_ = 0;
+  int64_t done_ = 0;
   int64_t failures_ = 0;
 };
 
@@ -235,6 +239,7 @@ Action detect_command(CLI::App& command) {
       ->required();
   flags->model.add_to(command);
   flags->boxes.add_to(command);
+  flags->boxes.add_tile_flags_to(command);
   command
       .add_flag_callback(
           "--no-nms", [flags] { flags->boxes.options.nms = false; },

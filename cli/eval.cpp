@@ -216,6 +216,7 @@ Action eval_command(CLI::App& command) {
   flags->model.add_to(command);
   flags->boxes.options.confidence = 0.001F;
   flags->boxes.add_to(command);
+  flags->boxes.add_tile_flags_to(command);
   flags->json.add_to(command);
   command.add_option("--save-results", flags->results, "Write the detections as COCO results JSON")
       ->group("Output")

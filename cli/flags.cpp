@@ -211,8 +211,9 @@ void DetectFlags::add_to(CLI::App& command) {
           "Let one box carry several classes (the model's own rule)")
       ->group(kGroup);
   command
-      .add_option("--max-det", options.max_detections,
-                  fmt::format("At most this many boxes a picture ({})", options.max_detections))
+      .add_option(
+          "--max-det", options.max_detections,
+          fmt::format("At most this many boxes a picture or tile ({})", options.max_detections))
       ->group(kGroup)
       ->type_name("N")
       ->check(between(1, 1e9));
@@ -220,6 +221,21 @@ void DetectFlags::add_to(CLI::App& command) {
       .add_flag("--dense-heads", options.dense_heads,
                 "Compute every cell of the heads: the same boxes, slower")
       ->group("Engine");
+}
+
+void DetectFlags::add_tile_flags_to(CLI::App& command) {
+  CLI::Option* tile =
+      command.add_option("--tile", options.tile, "Search large pictures in tiles of N pixels")
+          ->group("Boxes")
+          ->type_name("N")
+          ->check(between(kMinTile, kMaxPictureSide));
+  command
+      .add_option("--tile-overlap", options.tile_overlap,
+                  fmt::format("The share by which tiles overlap ({})", options.tile_overlap))
+      ->group("Boxes")
+      ->type_name("F")
+      ->check(between(0, kMaxTileOverlap))
+      ->needs(tile);
 }
 
 void DetectFlags::take_classes_from(const CLI::App& command, std::vector<std::string>& arguments) {

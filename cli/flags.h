@@ -56,6 +56,8 @@ struct DetectFlags {
 
   /// --conf, --iou, --classes, --agnostic-nms, --multi-label, --max-det and --dense-heads.
   void add_to(CLI::App& command);
+  /// --tile and --tile-overlap.
+  void add_tile_flags_to(CLI::App& command);
   /// After `--classes cat dog`, the parser takes "dog" for one of the command's `arguments`.
   /// This moves such words back, up to the first that looks like a path.
   void take_classes_from(const CLI::App& command, std::vector<std::string>& arguments);

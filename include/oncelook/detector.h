@@ -27,6 +27,9 @@ struct LoadOptions {
   int threads = 0;
 };
 
+inline constexpr int kMinTile = 32;
+inline constexpr float kMaxTileOverlap = 0.75F;
+
 struct DetectOptions {
   /// Boxes must score above this.
   float confidence = 0.25F;
@@ -40,7 +43,12 @@ struct DetectOptions {
   bool nms = true;
   /// Lets a box suppress boxes of other classes.
   bool agnostic_nms = false;
+  /// For each tile, if there are tiles.
   int max_detections = 300;
+  /// Searches square tiles of this many pixels and merges their boxes. 0 takes the picture whole.
+  int tile = 0;
+  /// The least share of a tile's side that it has in common with the next tile.
+  float tile_overlap = 0.2F;
   /// Computes the whole of each head, not just the cells that can pass. The boxes are the same.
   bool dense_heads = false;
   /// Keeps the work on the calling thread. With a picture for each core, that is the fastest.

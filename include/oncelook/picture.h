@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "oncelook/detection.h"
 #include "oncelook/error.h"
@@ -16,7 +17,7 @@ namespace oncelook {
 enum class PictureFormat { jpeg, png, tiff, webp };
 
 /// A picture past these limits is refused from its header, before memory is taken for it.
-inline constexpr int64_t kMaxPicturePixels = int64_t{1} << 28;
+inline constexpr int64_t kMaxPicturePixels = int64_t{1} << 30;
 inline constexpr int kMaxPictureSide = 1 << 17;
 
 struct PictureSize {
@@ -36,6 +37,24 @@ Image decode_picture(std::string_view bytes, std::string_view name, std::string*
 
 /// The size that read_picture() would give, from the header alone.
 PictureSize read_picture_size(const std::filesystem::path& path);
+
+/// One page of a TIFF stack.
+struct StackPage {
+  /// From 0.
+  int number = 0;
+  /// Where it starts in the file, so that reading it costs nothing for the pages before.
+  uint64_t offset = 0;
+  /// Zero if the page is damaged.
+  PictureSize size;
+};
+
+/// The pages of a TIFF file that has several, without thumbnails and masks. Any other file has
+/// none. A cut-off stack ends with a page that cannot be read.
+std::vector<StackPage> stack_pages(const std::filesystem::path& path);
+
+/// read_picture() for one of the stack_pages().
+Image read_page(const std::filesystem::path& path, const StackPage& page,
+                std::string* note = nullptr);
 
 /// The bytes of a file. JPEG and WebP are lossy.
 std::string encode_picture(ImageView image, PictureFormat format);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct PictureReport {
   std::span<const Detection> detections;
   /// A name for each class.
   std::span<const std::string> names;
+  /// Of a TIFF stack, from 0.
+  std::optional<int> page;
 };
 
 /// One line of JSON, with its line end. Bytes that are not UTF-8 become U+FFFD.

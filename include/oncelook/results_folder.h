@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "oncelook/results.h"
@@ -11,6 +12,15 @@ namespace oncelook {
 
 /// Makes `root`/detect1, or the next number after those that are there, and returns it.
 std::filesystem::path new_run_folder(const std::filesystem::path& root);
+
+/// One of a run's pictures, or one page of it, whose files then have the NAME of STEM_pageN.
+struct RunPicture {
+  RunPicture(size_t picture, std::optional<int> stack_page = {})
+      : index(picture), page(stack_page) {}
+
+  size_t index;
+  std::optional<int> page;
+};
 
 /// Gives each picture of a run its files in one folder. None replaces an input or another file of
 /// the run. Older files are replaced only in a folder that oncelook found empty or made itself.
@@ -29,15 +39,15 @@ class ResultsFolder {
   [[nodiscard]] const std::filesystem::path& path() const;
 
   /// NAME.EXT, in the format of the input's extension, or else as JPEG.
-  void save_picture(size_t picture, ImageView image);
+  void save_picture(RunPicture picture, ImageView image);
   /// labels/NAME.txt, which is empty if nothing was found.
-  void save_labels(size_t picture, const PictureReport& report, bool with_confidence);
+  void save_labels(RunPicture picture, const PictureReport& report, bool with_confidence);
   /// crops/CLASS/NAME_N.EXT, where N counts the picture's boxes from 0.
-  void save_crops(size_t picture, const PictureReport& report, ImageView image);
+  void save_crops(RunPicture picture, const PictureReport& report, ImageView image);
   /// grids/NAME_N.EXT, where N is `head`.
-  void save_grid(size_t picture, size_t head, ImageView image);
+  void save_grid(RunPicture picture, size_t head, ImageView image);
   /// raw/NAME_N.npy, where N counts the tensors from 0.
-  void save_tensors(size_t picture, std::span<const RawTensor> tensors);
+  void save_tensors(RunPicture picture, std::span<const RawTensor> tensors);
 
  private:
   struct Impl;

@@ -35,9 +35,18 @@ File open_to_read(const std::filesystem::path& path, struct stat& status) {
   return file;
 }
 
-bool write_and_close(File file, std::string_view bytes) {
-  return file && (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1) &&
-         std::fclose(file.release()) == 0;
+// `path` names the file in messages.
+void fill_and_close(const std::filesystem::path& target, const std::filesystem::path& path,
+                    FunctionRef<void(std::FILE*)> fill) {
+  File file(std::fopen(target.c_str(), "wbe"));
+  if (!file) fail_on_file(path, "write");
+  try {
+    fill(file.get());
+  } catch (const Error&) {
+    // A full disk is better told by its own name than by an encoder's.
+    if (std::ferror(file.get()) == 0) throw;
+  }
+  if (std::ferror(file.get()) != 0 || std::fclose(file.release()) != 0) fail_on_file(path, "write");
 }
 
 }  // namespace
@@ -102,21 +111,28 @@ std::string read_text(const std::filesystem::path& path, size_t max_bytes) {
 }
 
 void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  stream_file(path, [bytes](std::FILE* file) {
+    if (!bytes.empty()) std::fwrite(bytes.data(), bytes.size(), 1, file);
+  });
+}
+
+void stream_file(const std::filesystem::path& path, FunctionRef<void(std::FILE*)> fill) {
   std::error_code absent;
   const std::filesystem::file_status status = std::filesystem::symlink_status(path, absent);
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     // Renaming would replace the link, pipe or device itself.
-    if (!write_and_close(File(std::fopen(path.c_str(), "wbe")), bytes)) fail_on_file(path, "write");
+    fill_and_close(path, path, fill);
     return;
   }
   static std::atomic<uint64_t> count = 0;
   const std::filesystem::path partial =
       path.parent_path() / fmt::format(".oncelook-{}-{}.part", getpid(), count++);
-  if (!write_and_close(File(std::fopen(partial.c_str(), "wbe")), bytes) ||
-      std::rename(partial.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
+  try {
+    fill_and_close(partial, path, fill);
+    if (std::rename(partial.c_str(), path.c_str()) != 0) fail_on_file(path, "write");
+  } catch (...) {
     std::remove(partial.c_str());
-    fail_on_file(path, "write", cause);
+    throw;
   }
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/function_ref.h"
 
 namespace oncelook {
 
@@ -36,5 +39,8 @@ std::string read_text(const std::filesystem::path& path, size_t max_bytes);
 
 /// Writes beside `path` and renames into place, so that a failure leaves the old file whole.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The same for bytes that are made as they are written.
+void stream_file(const std::filesystem::path& path, FunctionRef<void(std::FILE*)> fill);
 
 }  // namespace oncelook

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/files.h"
 #include "oncelook/picture.h"
 
 namespace oncelook {
@@ -13,7 +17,16 @@ namespace oncelook {
 struct EncodedPicture {
   std::string_view bytes;
   std::string_view name;
+  /// The owner of `bytes`, if they are mapped.
+  const MappedFile* mapped = nullptr;
+  /// A TIFF page's StackPage::offset.
+  std::optional<uint64_t> page_offset;
 
+  /// Decoders call this for each row, so that a large file is never in memory beside its pixels.
+  void passed_row(size_t row) const {
+    constexpr size_t kRowsAtOnce = 256;
+    if (mapped != nullptr && row % kRowsAtOnce == kRowsAtOnce - 1) mapped->release(mapped->bytes());
+  }
   const uint8_t* data() const { return reinterpret_cast<const uint8_t*>(bytes.data()); }
   [[noreturn]] void fail_damaged(std::string_view format, std::string_view cause) const;
 };
@@ -37,9 +50,12 @@ StoredPicture decode_png(const EncodedPicture& file, Extent extent);
 StoredPicture decode_tiff(const EncodedPicture& file, Extent extent);
 StoredPicture decode_webp(const EncodedPicture& file, Extent extent);
 
-std::string encode_jpeg(ImageView rgb);
-std::string encode_png(ImageView rgb);
-std::string encode_tiff(ImageView rgb);
-std::string encode_webp(ImageView rgb);
+/// See stack_pages().
+std::vector<StackPage> tiff_pages(const EncodedPicture& file);
+
+void encode_jpeg(ImageView rgb, std::FILE* out);
+void encode_png(ImageView rgb, std::FILE* out);
+void encode_tiff(ImageView rgb, std::FILE* out);
+void encode_webp(ImageView rgb, std::FILE* out);
 
 }  // namespace oncelook

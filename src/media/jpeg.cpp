@@ -91,26 +91,6 @@ void limit_jpeg_scans(j_common_ptr common) {
   }
 }
 
-// Collects the compressor's output in a string.
-struct JpegSink : jpeg_destination_mgr {
-  JpegSink() : jpeg_destination_mgr() {
-    init_destination = [](j_compress_ptr encoder) { grow(encoder); };
-    empty_output_buffer = grow;
-    term_destination = [](j_compress_ptr) {};
-  }
-
-  static boolean grow(j_compress_ptr encoder) {
-    auto* sink = static_cast<JpegSink*>(encoder->dest);
-    const size_t filled = sink->bytes.size();
-    sink->free_in_buffer = 1 << 16;
-    sink->bytes.resize(filled + sink->free_in_buffer);
-    sink->next_output_byte = reinterpret_cast<uint8_t*>(sink->bytes.data()) + filled;
-    return TRUE;
-  }
-
-  std::string bytes;
-};
-
 }  // namespace
 
 StoredPicture decode_jpeg(const EncodedPicture& file, Extent extent) {
@@ -138,19 +118,19 @@ StoredPicture decode_jpeg(const EncodedPicture& file, Extent extent) {
       uint8_t* row = inks.empty() ? picture.rgb.row(y) : inks.data();
       jpeg_read_scanlines(&decoder, &row, 1);
       cmyk_to_rgb(inks, picture.rgb.row(y));
+      file.passed_row(y);
     }
   });
   if (!has_pixels) file.fail_damaged("JPEG", session.message);
   return picture;
 }
 
-std::string encode_jpeg(ImageView rgb) {
-  JpegSink sink;
+void encode_jpeg(ImageView rgb, std::FILE* out) {
   JpegSession<jpeg_compress_struct> session;
   jpeg_compress_struct& encoder = session.codec;
   const bool encoded = session.attempt([&] {
     jpeg_create_compress(&encoder);
-    encoder.dest = &sink;
+    jpeg_stdio_dest(&encoder, out);
     encoder.image_width = rgb.width;
     encoder.image_height = rgb.height;
     encoder.input_components = 3;
@@ -165,8 +145,6 @@ std::string encode_jpeg(ImageView rgb) {
     jpeg_finish_compress(&encoder);
   });
   if (!encoded) fail(ErrorCode::bad_picture, "Cannot make a JPEG file: {}.", session.message);
-  sink.bytes.resize(sink.bytes.size() - sink.free_in_buffer);
-  return std::move(sink.bytes);
 }
 
 }  // namespace oncelook

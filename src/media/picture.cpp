@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <new>
 
 #include "base/error.h"
@@ -16,11 +17,12 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr size_t kMaxPictureFileBytes = size_t{1} << 31;
+constexpr size_t kLeastMappedBytes = size_t{1} << 26;
 
 struct Codec {
   PictureFormat format;
   StoredPicture (*decode)(const EncodedPicture&, Extent);
-  std::string (*encode)(ImageView);
+  void (*encode)(ImageView, std::FILE*);
 };
 
 constexpr Codec kJpeg{PictureFormat::jpeg, decode_jpeg, encode_jpeg};
@@ -78,6 +80,25 @@ std::pair<int, int> touched_pixels(float low, float high, int size) {
   return {first, clip(std::ceil(high) - 1, first, size - 1)};
 }
 
+Image decode_upright(const EncodedPicture& file, std::string* note) try {
+  StoredPicture picture = codec_for(file).decode(file, Extent::pixels);
+  if (note != nullptr) *note = std::move(picture.note);
+  return turn_upright(std::move(picture.rgb), picture.orientation);
+} catch (const std::bad_alloc&) {
+  fail(ErrorCode::too_large, "{}: there is not enough memory for this picture.", file.name);
+}
+
+void encode_into(std::FILE* out, ImageView image, PictureFormat format) {
+  if (image.pixels == nullptr || image.width <= 0 || image.height <= 0) {
+    fail(ErrorCode::bad_argument, "A picture with no pixels cannot be encoded.");
+  }
+  if (image.format != PixelFormat::rgb || image.stride < 0) {
+    return encode_into(out, to_rgb(image), format);
+  }
+  constexpr Codec kCodecs[] = {kJpeg, kPng, kTiff, kWebp};
+  std::ranges::find(kCodecs, format, &Codec::format)->encode(image, out);
+}
+
 }  // namespace
 
 void EncodedPicture::fail_damaged(std::string_view format, std::string_view cause) const {
@@ -98,18 +119,30 @@ void StoredPicture::set_size(const EncodedPicture& file, int64_t width, int64_t 
   size = {static_cast<int>(width), static_cast<int>(height)};
 }
 
-Image decode_picture(std::string_view bytes, std::string_view name, std::string* note) try {
-  const EncodedPicture file{bytes, name};
-  StoredPicture picture = codec_for(file).decode(file, Extent::pixels);
-  if (note != nullptr) *note = std::move(picture.note);
-  return turn_upright(std::move(picture.rgb), picture.orientation);
-} catch (const std::bad_alloc&) {
-  fail(ErrorCode::too_large, "{}: there is not enough memory for this picture.", name);
+Image decode_picture(std::string_view bytes, std::string_view name, std::string* note) {
+  return decode_upright({bytes, name}, note);
 }
 
 Image read_picture(const std::filesystem::path& path, std::string* note) {
-  // Not mapped: a camera may rewrite its snapshot while it is being decoded.
-  return decode_picture(read_file(path, kMaxPictureFileBytes), path.native(), note);
+  // Small files are not mapped: a camera may rewrite its snapshot while it is being decoded.
+  std::error_code not_regular;
+  if (std::filesystem::file_size(path, not_regular) < kLeastMappedBytes || not_regular) {
+    return decode_picture(read_file(path, kMaxPictureFileBytes), path.native(), note);
+  }
+  const MappedFile mapped(path);
+  return decode_upright({mapped.text(), path.native(), &mapped}, note);
+}
+
+std::vector<StackPage> stack_pages(const std::filesystem::path& path) {
+  const MappedFile mapped(path);
+  const EncodedPicture file{mapped.text(), path.native(), &mapped};
+  return &codec_for(file) == &kTiff ? tiff_pages(file) : std::vector<StackPage>();
+}
+
+Image read_page(const std::filesystem::path& path, const StackPage& page, std::string* note) {
+  const MappedFile mapped(path);
+  const std::string name = fmt::format("{}, page {}", path.native(), page.number);
+  return decode_upright({mapped.text(), name, &mapped, page.offset}, note);
 }
 
 PictureSize read_picture_size(const std::filesystem::path& path) {
@@ -120,14 +153,19 @@ PictureSize read_picture_size(const std::filesystem::path& path) {
 }
 
 std::string encode_picture(ImageView image, PictureFormat format) {
-  if (image.pixels == nullptr || image.width <= 0 || image.height <= 0) {
-    fail(ErrorCode::bad_argument, "A picture with no pixels cannot be encoded.");
-  }
-  if (image.format != PixelFormat::rgb || image.stride < 0) {
-    return encode_picture(to_rgb(image), format);
-  }
-  constexpr Codec kCodecs[] = {kJpeg, kPng, kTiff, kWebp};
-  return std::ranges::find(kCodecs, format, &Codec::format)->encode(image);
+  struct Stream {
+    ~Stream() {
+      if (file != nullptr) std::fclose(file);
+      std::free(bytes);
+    }
+    char* bytes = nullptr;
+    size_t size = 0;
+    std::FILE* file = open_memstream(&bytes, &size);
+  } stream;
+  if (stream.file == nullptr) throw std::bad_alloc();
+  encode_into(stream.file, image, format);
+  if (std::fflush(stream.file) != 0) throw std::bad_alloc();
+  return {stream.bytes, stream.size};
 }
 
 void write_picture(const std::filesystem::path& path, ImageView image) {
@@ -136,7 +174,7 @@ void write_picture(const std::filesystem::path& path, ImageView image) {
     fail(ErrorCode::bad_argument, "{}: the name must end in .jpg, .png, .tif or .webp.",
          path.string());
   }
-  write_file(path, encode_picture(image, *format));
+  stream_file(path, [&](std::FILE* out) { encode_into(out, image, *format); });
 }
 
 std::optional<PictureFormat> picture_format_of(const std::filesystem::path& path) {

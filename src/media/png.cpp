@@ -42,6 +42,7 @@ class PngReader {
       if (png_get_rowbytes(png, info) != row_bytes) png_error(png, "unknown pixel layout");
       for (int row = 0; row < passes * height; ++row) {
         png_read_row(png, static_cast<uint8_t*>(pixels) + row % height * row_bytes, nullptr);
+        file_.passed_row(row);
       }
     });
   }
@@ -103,19 +104,16 @@ StoredPicture decode_png(const EncodedPicture& file, Extent extent) {
   return picture;
 }
 
-std::string encode_png(ImageView rgb) {
+void encode_png(ImageView rgb, std::FILE* out) {
   png_image header{.version = PNG_IMAGE_VERSION,
                    .width = static_cast<png_uint_32>(rgb.width),
                    .height = static_cast<png_uint_32>(rgb.height),
                    .format = PNG_FORMAT_RGB,
                    .flags = PNG_IMAGE_FLAG_FAST};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(header);
-  const auto bytes = std::make_unique_for_overwrite<char[]>(size);
-  if (png_image_write_to_memory(&header, bytes.get(), &size, 0, rgb.pixels,
-                                static_cast<png_int_32>(rgb.stride), nullptr) == 0) {
+  if (png_image_write_to_stdio(&header, out, 0, rgb.pixels, static_cast<png_int_32>(rgb.stride),
+                               nullptr) == 0) {
     fail(ErrorCode::bad_picture, "Cannot make a PNG file: {}.", header.message);
   }
-  return {bytes.get(), size};
 }
 
 }  // namespace oncelook

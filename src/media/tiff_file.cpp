@@ -6,20 +6,20 @@
 #include <memory>
 #include <new>
 
-#include "oncelook/picture.h"
-
 namespace oncelook {
 
-TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
+TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes), size_(bytes.size()) {
   open("r");
 }
 
-TiffFile::TiffFile(std::string* output) : output_(output) {
-  open("w");
+TiffFile::TiffFile(std::FILE* output, bool big_tiff) : output_(output) {
+  open(big_tiff ? "w8" : "w");
 }
 
 TiffFile::~TiffFile() {
   if (tiff_ != nullptr) TIFFClose(tiff_);
+  // A stream in memory ends where it stands.
+  if (output_ != nullptr) fseeko(output_, static_cast<off_t>(size_), SEEK_SET);
 }
 
 void TiffFile::open(const char* mode) {
@@ -32,19 +32,19 @@ void TiffFile::open(const char* mode) {
   };
   const auto write = [](thandle_t handle, void* from, tmsize_t count) -> tmsize_t {
     auto& file = *static_cast<TiffFile*>(handle);
-    file.output_->resize(std::max<size_t>(file.output_->size(), file.position_ + count));
-    std::copy_n(static_cast<const char*>(from), count, file.output_->data() + file.position_);
+    if (fseeko(file.output_, static_cast<off_t>(file.position_), SEEK_SET) != 0) return -1;
+    count = static_cast<tmsize_t>(std::fwrite(from, 1, count, file.output_));
     file.position_ += count;
-    file.bytes_ = *file.output_;
+    file.size_ = std::max(file.size_, file.position_);
     return count;
   };
   const auto seek = [](thandle_t handle, toff_t offset, int from) -> toff_t {
     auto& file = *static_cast<TiffFile*>(handle);
-    if (from != SEEK_SET) offset += from == SEEK_CUR ? file.position_ : file.bytes_.size();
+    if (from != SEEK_SET) offset += from == SEEK_CUR ? file.position_ : file.size_;
     return file.position_ = offset;
   };
   const auto size = [](thandle_t handle) -> toff_t {
-    return static_cast<TiffFile*>(handle)->bytes_.size();
+    return static_cast<TiffFile*>(handle)->size_;
   };
   // Besides saving a copy, this avoids libtiff 4.5's refusal of small uncompressed tiles.
   const auto map = [](thandle_t handle, void** start, toff_t* length) {
@@ -63,7 +63,7 @@ void TiffFile::open(const char* mode) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
   if (!options) throw std::bad_alloc();
-  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 4 * kMaxPicturePixels);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMaxTiffBlock);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &error_);
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);

@@ -3,18 +3,22 @@
 #include <tiffio.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 #include <string_view>
 
 namespace oncelook {
 
-/// A TIFF file in memory, open in libtiff. Errors are kept here and not printed.
+/// The most samples that a strip or a tile may hold, and the most bytes that libtiff takes at once.
+inline constexpr int64_t kMaxTiffBlock = int64_t{1} << 31;
+
+/// A TIFF file, open in libtiff. Errors are kept here and not printed.
 class TiffFile {
  public:
   /// Reads `bytes`, which must outlive this object.
   explicit TiffFile(std::string_view bytes);
-  /// Writes into `output`, which is complete once this object is gone.
-  explicit TiffFile(std::string* output);
+  /// Writes into `output`, which is complete once this object is gone. BigTIFF may pass 4 GiB.
+  TiffFile(std::FILE* output, bool big_tiff);
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
   ~TiffFile();
@@ -35,7 +39,8 @@ class TiffFile {
   void open(const char* mode);
 
   std::string_view bytes_;
-  std::string* output_ = nullptr;
+  std::FILE* output_ = nullptr;
+  uint64_t size_ = 0;
   uint64_t position_ = 0;
   std::string error_ = "it ends early";
   TIFF* tiff_ = nullptr;

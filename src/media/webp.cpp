@@ -49,7 +49,7 @@ StoredPicture decode_webp(const EncodedPicture& file, Extent extent) {
   return picture;
 }
 
-std::string encode_webp(ImageView rgb) {
+void encode_webp(ImageView rgb, std::FILE* out) {
   uint8_t* bytes = nullptr;
   const size_t size = WebPEncodeRGB(rgb.pixels, rgb.width, rgb.height, static_cast<int>(rgb.stride),
                                     kWebpQuality, &bytes);
@@ -58,7 +58,7 @@ std::string encode_webp(ImageView rgb) {
     fail(ErrorCode::bad_picture, "Cannot make a WebP file of {}x{} pixels. The longest side is {}.",
          rgb.width, rgb.height, WEBP_MAX_DIMENSION);
   }
-  return {reinterpret_cast<const char*>(bytes), size};
+  if (std::fwrite(bytes, size, 1, out) != 1) fail(ErrorCode::io, "Cannot write a WebP file.");
 }
 
 }  // namespace oncelook

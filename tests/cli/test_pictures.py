@@ -114,7 +114,7 @@ def test_tiff_layouts(decode, layout, planar, kind, scale):
     assert np.array_equal(decode("a.tif")[0], NOISE)
 
 
-def test_a_stack_gives_its_first_page_and_says_so(decode):
+def test_a_stack_under_another_extension_gives_its_first_page_and_says_so(decode):
     tifffile.imwrite("a.tif", np.stack([GREY, 255 - GREY]), photometric="minisblack")
     pixels, notes = decode("a.tif")
     assert np.array_equal(pixels, GREY_AS_RGB)

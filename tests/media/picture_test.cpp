@@ -134,7 +134,7 @@ TEST(Picture, DamagedBytesGiveAPictureOrAnError) {
 TEST(Picture, AHugeSizeIsRefusedFromTheHeader) {
   std::string jpeg = encode_picture(noise_image(8, 8), PictureFormat::jpeg);
   jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "\xEA\x60\xEA\x60");
-  EXPECT_THAT(decode_error(jpeg), AllOf(HasSubstr("268 million"), HasSubstr("60000x60000")));
+  EXPECT_THAT(decode_error(jpeg), AllOf(HasSubstr("1073 million"), HasSubstr("60000x60000")));
 }
 
 TEST(Picture, OtherKindsOfFileAreNamed) {

@@ -6,6 +6,7 @@
 
 #include "api/engine/describe.h"
 #include "api/engine/network.h"
+#include "api/engine/tiled.h"
 #include "base/error.h"
 #include "formats/read_model.h"
 #include "heads/cells.h"
@@ -132,6 +133,7 @@ Detector Detector::load(const std::filesystem::path& model, const LoadOptions& o
 }
 
 Detections Detector::detect(ImageView image, const DetectOptions& options) const {
+  if (options.tile != 0) return detect_in_tiles(*this, impl_->pool, image, options);
   return impl_->detect(image, options, nullptr);
 }
 

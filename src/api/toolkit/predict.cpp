@@ -19,7 +19,7 @@ Results predict(const Detector& detector, const Split& split, std::span<const in
   for (const Sample& sample : split.samples) pictures.emplace_back(sample.picture);
 
   Results results;
-  detect_pictures(detector, pictures, options, [&](const PictureResult& result) {
+  const auto collect = [&](const PictureResult& result) {
     const Sample& sample = split.samples[result.index];
     if (result.error) {
       results.failures.push_back(finding_from(Severity::fatal, sample.picture, *result.error));
@@ -36,8 +36,11 @@ Results predict(const Detector& detector, const Split& split, std::span<const in
     if (!result.note.empty() && std::ranges::count(results.notes, result.note) == 0) {
       results.notes.push_back(result.note);
     }
+    if (!result.hint.empty()) results.notes.push_back(sample.picture + ": " + result.hint);
     if (progress) progress(result.index + 1);
-  });
+  };
+  // Labels cannot name a page.
+  detect_pictures(detector, pictures, options, collect, {}, Pages::first);
   return results;
 }
 

@@ -41,9 +41,10 @@ std::string to_json_line(const PictureReport& report) {
                                   class_id, json_string(class_name(report.names, class_id)),
                                   confidence, box.x1, box.y1, box.x2, box.y2));
   }
-  return fmt::format(R"({{"source": {}, "width": {}, "height": {}, "detections": [{}]}})"
+  const std::string page = report.page ? fmt::format(R"("page": {}, )", *report.page) : "";
+  return fmt::format(R"({{"source": {}, {}"width": {}, "height": {}, "detections": [{}]}})"
                      "\n",
-                     json_string(report.source), report.width, report.height,
+                     json_string(report.source), page, report.width, report.height,
                      fmt::join(objects, ", "));
 }
 

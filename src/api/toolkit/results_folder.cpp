@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // File systems allow 255 bytes, and a number and an extension may follow.
-constexpr size_t kMaxStemBytes = 230;
+constexpr size_t kMaxStemBytes = 220;
 
 std::string shortened(std::string name) {
   size_t end = std::min(name.size(), kMaxStemBytes);
@@ -82,6 +82,7 @@ struct ResultsFolder::Impl {
   std::set<std::pair<dev_t, ino_t>> inputs;
   std::vector<Name> names;
   std::mutex mutex;
+  std::map<std::pair<size_t, int>, Name> page_names;
   // In lower case, as memory cards and Windows drives compare them.
   std::unordered_set<std::string> taken;
 
@@ -111,12 +112,28 @@ struct ResultsFolder::Impl {
     }
     std::map<std::string, int> last_number;
     for (const size_t i : numbered) {
-      int& number = last_number.try_emplace(names[i].stem, 1).first->second;
-      const std::string stem = names[i].stem;
-      do {
-        names[i].stem = fmt::format("{}-{}", stem, ++number);
-      } while (!reserve(names[i].stem, names[i].extension));
+      reserve_numbered(names[i], last_number.try_emplace(names[i].stem, 1).first->second);
     }
+  }
+
+  void reserve_numbered(Name& name, int& last_number) {
+    const std::string stem = name.stem;
+    do {
+      name.stem = fmt::format("{}-{}", stem, ++last_number);
+    } while (!reserve(name.stem, name.extension));
+  }
+
+  Name name_of(RunPicture picture) {
+    const Name& file = names.at(picture.index);
+    if (!picture.page) return file;
+    const std::scoped_lock lock(mutex);
+    const auto [entry, is_new] = page_names.try_emplace({picture.index, *picture.page}, file);
+    Name& name = entry->second;
+    if (is_new) {
+      name.stem += fmt::format("_page{}", *picture.page);
+      if (int number = 1; !reserve(name.stem, name.extension)) reserve_numbered(name, number);
+    }
+    return name;
   }
 
   fs::path claim(const std::string& stem, const std::string& extension) {
@@ -179,18 +196,19 @@ const fs::path& ResultsFolder::path() const {
   return impl_->folder;
 }
 
-void ResultsFolder::save_picture(size_t picture, ImageView image) {
-  const auto& [stem, extension] = impl_->names.at(picture);
+void ResultsFolder::save_picture(RunPicture picture, ImageView image) {
+  const auto [stem, extension] = impl_->name_of(picture);
   Impl::save_image(path() / (stem + extension), image);
 }
 
-void ResultsFolder::save_labels(size_t picture, const PictureReport& report, bool with_confidence) {
-  save_file(path() / labels_file(impl_->names.at(picture).stem),
+void ResultsFolder::save_labels(RunPicture picture, const PictureReport& report,
+                                bool with_confidence) {
+  save_file(path() / labels_file(impl_->name_of(picture).stem),
             to_yolo_labels(report, with_confidence));
 }
 
-void ResultsFolder::save_crops(size_t picture, const PictureReport& report, ImageView image) {
-  const auto& [stem, extension] = impl_->names.at(picture);
+void ResultsFolder::save_crops(RunPicture picture, const PictureReport& report, ImageView image) {
+  const auto [stem, extension] = impl_->name_of(picture);
   int number = 0;
   for (const Detection& detection : report.detections) {
     const std::string kind = folder_name_for(class_name(report.names, detection.class_id));
@@ -199,13 +217,13 @@ void ResultsFolder::save_crops(size_t picture, const PictureReport& report, Imag
   }
 }
 
-void ResultsFolder::save_grid(size_t picture, size_t head, ImageView image) {
-  const auto& [stem, extension] = impl_->names.at(picture);
+void ResultsFolder::save_grid(RunPicture picture, size_t head, ImageView image) {
+  const auto [stem, extension] = impl_->name_of(picture);
   Impl::save_image(impl_->claim(fmt::format("grids/{}_{}", stem, head), extension), image);
 }
 
-void ResultsFolder::save_tensors(size_t picture, std::span<const RawTensor> tensors) {
-  const std::string& stem = impl_->names.at(picture).stem;
+void ResultsFolder::save_tensors(RunPicture picture, std::span<const RawTensor> tensors) {
+  const std::string stem = impl_->name_of(picture).stem;
   int number = 0;
   for (const RawTensor& tensor : tensors) {
     save_file(impl_->claim(fmt::format("raw/{}_{}", stem, number++), ".npy"), to_npy(tensor));

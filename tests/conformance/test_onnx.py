@@ -167,3 +167,21 @@ def test_every_darknet_head_survives_an_export(oncelook, request, tmp_path, name
     # pytest keeps its folders, and these files reach 250 MB.
     for file in "net.weights", "decoded.onnx", "raw.onnx":
         (tmp_path / file).unlink()
+
+
+def test_a_word_tree_survives_a_raw_export(oncelook, tmp_path):
+    (tmp_path / "net.tree").write_text("animal -1\nplant -1\ncat 0\ndog 0\n")
+    text = (
+        "[net]\nwidth=64\nheight=64\nchannels=3\n"
+        "[convolutional]\nfilters=9\nsize=8\nstride=8\nactivation=linear\n"
+        "[region]\nanchors=1,2\nclasses=4\nnum=1\nsoftmax=1\ntree=net.tree\n"
+    )
+    (tmp_path / "net.cfg").write_text(text)
+    pixels = oracle.make_picture(tmp_path / "noise.png", 64, 64)
+    write_stand_in(text, pixels.transpose(2, 0, 1) / 255, tmp_path / "net.weights", crowded=True)
+    assert "--raw" in oncelook("export", "-m", "net.cfg", "-o", "tree.onnx", status=1).stderr
+    oncelook("export", "-m", "net.cfg", "-o", "tree.onnx", "--raw")
+    before, after = (
+        oracle.detections(oncelook, m, "noise.png")[0] for m in ("net.cfg", "tree.onnx")
+    )
+    oracle.assert_same(after, before, 0.25)

@@ -113,6 +113,12 @@ def test_a_decode_that_runs_as_written_is_exported_too(oncelook, tmp_path):
         check(oncelook, tmp_path, again, WIDE, model)
 
 
+def test_an_export_leaves_out_an_nms_that_would_run_as_written(oncelook, tmp_path):
+    onnx.save(LOOK_ALIKES["v7, NMS across classes"](*WIDE).model, tmp_path / "model.onnx")
+    assert "left out" in oncelook("export", "-m", "model.onnx", "-o", "again.onnx").stderr
+    check(oncelook, tmp_path, families.v5(*WIDE), WIDE, "again.onnx")
+
+
 def test_the_zoo_v3_form_runs_as_written_too(oncelook, tmp_path):
     export = families.zoo_v3(*WIDE, classes=3, growth="Softplus")
     check(oncelook, tmp_path, export, WIDE, "theirs.onnx", "--imgsz", "160x64")

@@ -12,8 +12,8 @@ from onnx.backend.test.case.node import collect_testcases
 
 # These are not ONNX's own, or run as their float equivalents. Whole networks test them.
 UNPUBLISHED = {"ImageScaler", "QLinearAdd", "QLinearConcat", "QLinearLeakyRelu", "QLinearMul"}
-UNPUBLISHED |= {"FusedConv", "QuickGelu"}
-UNROUNDED = {"ConvInteger", "DynamicQuantizeLinear", "QLinearConv", "QLinearSigmoid"}
+UNPUBLISHED |= {"QLinearSigmoid", "QLinearSoftmax", "FusedConv", "QuickGelu"}
+UNROUNDED = {"ConvInteger", "DynamicQuantizeLinear", "QLinearConv", "QLinearMatMul"}
 # The published cases of these have only forms that no YOLO uses. The families' tests run them.
 ONLY_OTHER_FORMS = {"ConvTranspose"}
 # Truth values are held as integers, whose largest of none is not False.

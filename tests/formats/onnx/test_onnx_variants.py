@@ -170,13 +170,13 @@ class Calibration(quantization.CalibrationDataReader):
 @pytest.mark.parametrize("form", ["dynamic", "QDQ", "QDQ per channel", "QOperator"])
 def test_a_quantised_file_is_as_near_to_the_float_one_as_its_weights_are(oncelook, tmp_path, form):
     # The quantiser drops each Relu, and leaves its work to the range of the integers.
-    export = v8_with(lambda net, x: net.leaky(net.Relu(net.conv(x))))
+    export = v8_with(lambda net, x: attention(net, net.leaky(net.Relu(net.conv(x)))))
     model = onnx.version_converter.convert_version(export.model, 13)
     if form == "dynamic":
         quantization.quantize_dynamic(model, tmp_path / "model.onnx")
     else:
         names = [node.name for node in model.graph.node]
-        decode = names[next(i for i, name in enumerate(names) if name.startswith("Reshape")) :]
+        decode = names[max(i for i, name in enumerate(names) if name.startswith("MatMul")) + 1 :]
         quantization.quantize_static(
             model,
             tmp_path / "model.onnx",

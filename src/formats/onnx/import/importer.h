@@ -132,6 +132,9 @@ void add_selecting_operators(Registry& registry);
 /// A node's name, or that of its first output where it has none.
 const std::string& name_of(const proto::NodeProto& node);
 
+/// The softmax of the first input, whose `axis` changed its meaning in opset 13.
+ValueId softmax_of_opset(NodeReader& n, int64_t opset);
+
 /// Drops the axes of length 1 that are listed.
 ValueId squeeze(Builder& b, ValueId x, const Shape& axes);
 

@@ -27,16 +27,6 @@ ValueId import_cast(NodeReader& n) {
   return n.b.cast(n[0], held_type(to));
 }
 
-ValueId import_softmax(NodeReader& n) {
-  if (n.importer.opset() >= 13) return n.b.apply(n.configured(ops::Softmax()), {n[0]});
-  // Until then, all the axes from `axis` on made one lane.
-  const Shape shape = n.b.shape(n[0]);
-  const int axis = resolve_axis(n.attribute<int64_t>("axis", 1), n.b.rank(n[0]));
-  Shape lanes(shape.begin(), shape.begin() + axis);
-  lanes.push_back(element_count({shape.begin() + axis, shape.end()}));
-  return n.b.reshape(n.b.softmax(n.b.reshape(n[0], lanes), -1), shape);
-}
-
 ValueId import_reduce(NodeReader& n, const ops::Reduce& op) {
   ValueId x = n[0];
   Shape axes = n.list("axes", 1).value_or(Shape{});
@@ -99,6 +89,16 @@ void add_arithmetic(Registry& registry) {
 
 }  // namespace
 
+ValueId softmax_of_opset(NodeReader& n, int64_t opset) {
+  if (opset >= 13) return n.b.apply(n.configured(ops::Softmax()), {n[0]});
+  // Until then, all the axes from `axis` on made one lane.
+  const Shape shape = n.b.shape(n[0]);
+  const int axis = resolve_axis(n.attribute<int64_t>("axis", 1), n.b.rank(n[0]));
+  Shape lanes(shape.begin(), shape.begin() + axis);
+  lanes.push_back(element_count({shape.begin() + axis, shape.end()}));
+  return n.b.reshape(n.b.softmax(n.b.reshape(n[0], lanes), -1), shape);
+}
+
 void add_math_operators(Registry& registry) {
   add_arithmetic(registry);
   using Unary = ops::Unary::Kind;
@@ -126,7 +126,7 @@ void add_math_operators(Registry& registry) {
   registry.add(ops::Where());
   registry.add("Cast", import_cast);
   registry.add("CastLike", [](NodeReader& n) { return n.b.cast(n[0], n.b.dtype(n[1])); });
-  registry.add("Softmax", import_softmax);
+  registry.add("Softmax", [](NodeReader& n) { return softmax_of_opset(n, n.importer.opset()); });
   registry.add("MatMul", import_matmul);
   registry.add("Gemm", import_gemm);
 }

@@ -7,6 +7,7 @@
 #include "formats/onnx/import/stored_tensor.h"
 #include "ops/batch_norm.h"
 #include "ops/conv.h"
+#include "ops/matmul.h"
 #include "ops/select.h"
 
 namespace oncelook::onnx {
@@ -147,6 +148,12 @@ void add_quantised_operators(Registry& registry) {
   });
   registry.add("QLinearMul",
                [](NodeReader& n) { return n.b.mul(real_operand(n, 0), real_operand(n, 3)); });
+  registry.add("QLinearMatMul", [](NodeReader& n) {
+    return n.b.apply(ops::MatMul(), {real_operand(n, 0), real_operand(n, 3, -1)});
+  });
+  registry.add("QLinearSoftmax", [](NodeReader& n) {
+    return softmax_of_opset(n, n.attribute<int64_t>("opset", 13));
+  });
   registry.add("QLinearSigmoid", [](NodeReader& n) { return n.b.sigmoid(n[0]); });
   registry.add("QLinearLeakyRelu", [](NodeReader& n) {
     return n.b.activate({Activation::Kind::leaky, n.attribute("alpha", 0.01F)}, n[0]);

@@ -80,7 +80,7 @@ Limits measure_limits(ThreadPool& pool, size_t weight_bytes) {
   return {
       .threads = pool.threads(),
       .float_products = product_rate(pool, kernels.multiply),
-      .int16_products = kernels.int16_gain > 0 ? 2 * product_rate(pool, kernels.multiply_int16) : 0,
+      .int16_products = int16_kernels() != nullptr ? 2 * product_rate(pool, int16_kernels()->multiply) : 0,
       .near_bytes = read_rate(pool, cache / 2),
       .far_bytes = read_rate(pool, cache * 3),
       .weight_bytes = read_rate(pool, std::max(cache / 2, weights / pool.threads()))};

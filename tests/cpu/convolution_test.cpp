@@ -199,7 +199,7 @@ TEST(Convolution, Int16SumsCannotOverflow) {
     }
     trial.update();
     for_each_instruction_set([&] {
-      if (product_kernels().int16_gain == 0) return;
+      if (int16_kernels() == nullptr) return;
       EXPECT_LT(relative_error(trial.run_with({.int16 = true}), trial.expected), kInt16Error);
     });
   }

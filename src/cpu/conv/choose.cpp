@@ -14,12 +14,13 @@ namespace {
 constexpr double kStoreCycles = 1;
 constexpr double kRescaleCycles = 0.8;
 constexpr double kQuantizeCycles = 1.6;
-constexpr double kInputTransformCycles = 2;
+constexpr double kInputTransformCycles = 2.4;
 constexpr double kOutputTransformCycles = 1.8;
-// Cycles to find one row's scale.
-constexpr double kRowScaleCycles = 8;
+// Cycles for one row: to find its scale, and its share of starting one of Winograd's products.
+constexpr double kRowScaleCycles = 6;
+constexpr double kShortProductCycles = 5;
 // Weights arrive from memory at this rate, mostly while the core computes.
-constexpr double kWeightBytesPerCycle = 7;
+constexpr double kWeightBytesPerCycle = 6;
 constexpr double kUnhiddenShare = 0.3;
 
 // Each group as a convolution of its own.
@@ -54,7 +55,7 @@ class GroupedConvolution final : public Convolution {
 }  // namespace
 
 std::vector<Algorithm> algorithms_for(const ConvLayer& layer, bool allow_int16) {
-  const bool int16 = allow_int16 && product_kernels().int16_gain > 0 &&
+  const bool int16 = allow_int16 && int16_kernels() != nullptr &&
                      layer.group_channels() % 2 == 0 && layer.depth() <= kMaxInt16Depth;
   std::vector<Algorithm> algorithms;
   for (int scheme = Algorithm::kDirect; scheme < std::ssize(kWinogradSchemes); ++scheme) {
@@ -82,10 +83,10 @@ double estimated_cycles(const ConvLayer& layer, Algorithm algorithm, int height,
            scheme.span() * scheme.span();
     depth = layer.group_channels();
     matrices = scheme.filters() * scheme.filters();
-    row_cycles +=
+    row_cycles += kShortProductCycles +
         ceil_div(depth, kernels.lanes) * kInputTransformCycles + columns * kOutputTransformCycles;
   }
-  row_cycles += 0.5 * depth * columns / (algorithm.int16 ? kernels.int16_gain : 1);
+  row_cycles += 0.5 * depth * columns / (algorithm.int16 ? int16_kernels()->gain : 1);
   if (algorithm.int16) {
     row_cycles += kRowScaleCycles + ceil_div(depth, kernels.lanes) * kQuantizeCycles +
                   columns * kRescaleCycles;

@@ -64,7 +64,7 @@ class DirectConvolution::Block {
  private:
   void quantize(bool prepared) {
     if (!conv_.weights_.is_int16()) return;
-    if (!prepared) conv_.weights_.kernels().quantize_rows(rows_, count_, quantized_);
+    if (!prepared) conv_.weights_.quantize(rows_, count_, quantized_);
     rows_ = {quantized_.data, quantized_.stride * 2, conv_.depth_ / 2};
     rows_.scales = quantized_.scales;
   }

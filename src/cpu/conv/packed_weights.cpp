@@ -40,7 +40,7 @@ PanelLayout::PanelLayout(const ProductKernels& kernels, int columns)
 PackedWeights::PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mixes, bool int16,
                              Packer& packer)
     : layout_(kernels_, layer.filters()),
-      int16_(int16),
+      int16_(int16 ? int16_kernels() : nullptr),
       matrices_(std::max(1, static_cast<int>(mixes.size()))) {
   const int depth = mixes.empty() ? layer.depth() : layer.group_channels();
   panel_rows_ = int16 ? depth / 2 + 1 : depth;
@@ -60,7 +60,7 @@ PackedWeights::PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mix
                                  {depth, width});
       }
       if (int16) {
-        kernels_.quantize_panel(mixes.empty() ? taps : mixed, depth, width, address(index, matrix));
+        int16_->quantize_panel(mixes.empty() ? taps : mixed, depth, width, address(index, matrix));
       }
     }
   });

@@ -38,17 +38,20 @@ class PackedWeights {
 
   const ProductKernels& kernels() const { return kernels_; }
   const PanelLayout& layout() const { return layout_; }
-  bool is_int16() const { return int16_; }
+  bool is_int16() const { return int16_ != nullptr; }
   size_t bytes() const { return size_t{4} * layout_.total_width() * matrices_ * panel_rows_; }
   Panel panel(int index, int matrix = 0) const {
     return {address(index, matrix), layout_.columns(index)};
   }
 
   void multiply(const Product& product) const {
-    (int16_ ? kernels_.multiply_int16 : kernels_.multiply)(product);
+    (is_int16() ? int16_->multiply : kernels_.multiply)(product);
+  }
+  void quantize(const Rows& rows, int count, const QuantizedRows& out) const {
+ int16_->quantize_rows(rows, count, out);
   }
   Work work(double products) const {
-    return {int16_ ? 0 : products, int16_ ? products : 0, static_cast<double>(bytes())};
+    return {is_int16() ? 0 : products, is_int16() ? products : 0, static_cast<double>(bytes())};
   }
 
  private:
@@ -59,7 +62,7 @@ class PackedWeights {
 
   const ProductKernels& kernels_ = product_kernels();
   PanelLayout layout_;
-  bool int16_;
+  const Int16Kernels* int16_;
   int matrices_;
   int panel_rows_ = 0;
   float* data_ = nullptr;

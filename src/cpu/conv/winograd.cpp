@@ -79,7 +79,7 @@ class WinogradConvolution::Block {
       if (!int16) run.data += index * run.tile_stride;
       conv_.transforms_.transform_input(maps_.in, run);
       if (!int16) return;
-      conv_.weights_.kernels().quantize_rows(
+      conv_.weights_.quantize(
           {run.data, run.product_stride * 4, conv_.channels_}, conv_.products(),
           {quantized_.data + index * quantized_tile_stride_, quantized_.stride,
            quantized_.scales + index * conv_.products()});

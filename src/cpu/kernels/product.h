@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cpu/kernels/unroll.h"
+
 // Matrix products in float32 and int16. Both work on 32-bit words: one float, or two int16 that
 // are neighbours along the depth.
 namespace oncelook::cpu {
@@ -21,9 +23,19 @@ struct Rows {
   const float* scales = nullptr;
   std::ptrdiff_t scale_stride = 1;
 
-  const void* segment(int row, int index) const {
-    return table != nullptr ? table[index * pitch + row]
-                            : static_cast<const std::byte*>(data) + row * stride;
+  /// Where one segment of each row from `first` on starts.
+  template <int kCount>
+  [[gnu::always_inline]] void find(int first, int segment, const float* (&starts)[kCount]) const {
+    if (table != nullptr) {
+      const void* const* entry = table + segment * pitch + first;
+      ONCELOOK_UNROLL for (const float*& start : starts) start = static_cast<const float*>(*entry++);
+      return;
+    }
+    const std::byte* row = static_cast<const std::byte*>(data) + first * stride;
+    ONCELOOK_UNROLL for (const float*& start : starts) {
+      start = reinterpret_cast<const float*>(row);
+      row += stride;
+    }
   }
 };
 
@@ -70,20 +82,24 @@ struct ProductKernels {
   /// Floats in a vector, and vectors in the widest panel.
   int lanes;
   int panel_vectors;
-  /// The int16 product's rate over the float one's. 0 where the int16 kernels are null.
-  float int16_gain;
-
   void (*multiply)(const Product& product);
-  void (*multiply_int16)(const Product& product);
+  float (*dot)(const float* a, const float* b, int count);
+};
+
+struct Int16Kernels {
+  /// The product's rate over the float one's.
+  float gain;
+  void (*multiply)(const Product& product);
   /// Scales each row of floats to a fixed Euclidean length and rounds it. By Cauchy-Schwarz its
   /// product with a column then fits 32 bits, whatever the values. `rows.words` must be even.
   void (*quantize_rows)(const Rows& rows, int count, const QuantizedRows& out);
   /// Turns a float panel of even depth into an int16 one.
   void (*quantize_panel)(const float* panel, int depth, int width, void* out);
-  float (*dot)(const float* a, const float* b, int count);
 };
 
 /// The kernels of the best instruction set that is allowed.
 const ProductKernels& product_kernels();
+/// Null where int16 would not pay.
+const Int16Kernels* int16_kernels();
 
 }  // namespace oncelook::cpu

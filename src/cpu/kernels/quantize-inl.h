@@ -1,4 +1,4 @@
-// Turns the operands of a product into int16. See ProductKernels for the contracts.
+// Turns the operands of a product into int16. See Int16Kernels for the contracts.
 #if defined(ONCELOOK_QUANTIZE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ONCELOOK_QUANTIZE_INL_H
 #undef ONCELOOK_QUANTIZE_INL_H
@@ -47,8 +47,11 @@ using RowGroup = const float* [kRowGroup];
 
 // A group that runs past the last row repeats it.
 HWY_INLINE void find_group(const Rows& rows, int first, int count, int segment, RowGroup& group) {
+  if (first + kRowGroup <= count) return rows.find(first, segment, group);
   ONCELOOK_UNROLL for (int r = 0; r < kRowGroup; ++r) {
-    group[r] = static_cast<const float*>(rows.segment(std::min(first + r, count - 1), segment));
+    const float* one[1];
+    rows.find(std::min(first + r, count - 1), segment, one);
+    group[r] = one[0];
   }
 }
 

@@ -1,4 +1,4 @@
-// What the kernels share, and the few instructions that Highway 1.0 lacks. Highway includes this
+// What the kernels share. Highway includes this
 // file again for each instruction set.
 #if defined(ONCELOOK_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ONCELOOK_VECTORS_INL_H
@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <cstring>
 
-// Loops over a tile must unroll, or its arrays stay out of the registers.
-#define ONCELOOK_UNROLL _Pragma("GCC unroll 16")
+#include "cpu/kernels/unroll.h"
+
 #define ONCELOOK_LAMBDA __attribute__((always_inline)) HWY_ATTR
 
 #undef ONCELOOK_AVX512
@@ -109,33 +109,6 @@ HWY_INLINE Floats exponential(Floats x) {
   const Ints exponent = hn::ShiftLeft<23>(hn::BitCast(kInts, biased));
   return hn::BitCast(kFloats, hn::Add(hn::BitCast(kInts, sum), exponent));
 }
-
-#if ONCELOOK_INT16
-constexpr bool kHasVnni = HWY_TARGET <= HWY_AVX3_DL;
-
-/// Adds to each int32 lane of `sum` the two products of its int16 pairs. In assembly, because
-/// Highway 1.0 checks the CPU for VNNI but does not let the compiler use it. The bits travel as
-/// floats, so that both kinds of product share one loop.
-HWY_INLINE Floats add_pair_products(Floats a, Floats b, Floats sum) {
-  auto total = sum.raw;
-  if constexpr (kHasVnni) {
-    asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a.raw), "v"(b.raw));
-  } else {
-    decltype(total) products;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-        : "+v"(total), "=&v"(products)
-        : "v"(a.raw), "v"(b.raw));
-  }
-  return Floats{total};
-}
-
-/// The value of such a sum.
-HWY_INLINE Floats sum_as_floats(Floats sum) {
-  decltype(sum.raw) value;
-  asm("vcvtdq2ps %1, %0" : "=v"(value) : "v"(sum.raw));
-  return Floats{value};
-}
-#endif
 
 }  // namespace oncelook::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

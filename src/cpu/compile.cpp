@@ -5,6 +5,7 @@
 
 #include "cpu/instruction_set.h"
 #include "cpu/lowering.h"
+#include "cpu/precision.h"
 #include "cpu/schedule.h"
 #include "cpu/steps/lazy_head.h"
 
@@ -17,8 +18,8 @@ Step& Lowering::add(const Node& node, std::string kernel, std::function<void(Fra
   return steps.emplace_back(std::move(step));
 }
 
-Compiler::Compiler(Precision precision)
-    : precision_(precision), store_(std::make_shared<WeightStore>()) {
+Compiler::Compiler(Int16Use int16_use)
+    : int16_use_(int16_use), store_(std::make_shared<WeightStore>()) {
   apply_instruction_set_limit();
 }
 
@@ -32,7 +33,7 @@ std::unique_ptr<Program> Compiler::compile(const Graph& graph,
                     layout,
                     *store_,
                     workers,
-                    precision_ == Precision::automatic,
+                    nodes_that_bear_int16(graph, int16_use_),
                     graph.consumers(),
                     std::vector<bool>(graph.nodes().size())};
   for (const ValueId id : graph.outputs()) lowering.readers[id].push_back(-1);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "graph/graph.h"
+#include "cpu/precision.h"
 #include "heads/head.h"
 #include "runtime/program.h"
 
@@ -16,7 +16,7 @@ class WeightStore;
 /// time, while any number run the programs.
 class Compiler {
  public:
-  explicit Compiler(Precision precision);
+  explicit Compiler(Int16Use int16_use);
 
   /// `graph` has been through fuse_convolutions(), and differs from those before it only in its
   /// input size. `gates` has one entry for each head.
@@ -24,7 +24,7 @@ class Compiler {
                                    ThreadPool& pool);
 
  private:
-  Precision precision_;
+  Int16Use int16_use_;
   std::shared_ptr<WeightStore> store_;
 };
 

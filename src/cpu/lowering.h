@@ -13,7 +13,8 @@ struct Lowering {
   Layout& layout;
   WeightStore& store;
   Workers& workers;
-  bool allow_int16;
+  /// For each node.
+  std::vector<bool> allows_int16;
   /// For each value, the nodes that read it. Being an output counts as one more, -1.
   std::vector<std::vector<int>> readers;
   /// The nodes that have their steps, or that lower_heads() will give them.

@@ -16,6 +16,7 @@ struct DistanceHead final : Head {
   std::vector<float> bins;
 
   std::string describe() const override;
+  bool has_steep_scores() const override { return true; }
   void decode(std::span<const TensorView> outputs, const DecodeRequest& request,
               Detections& candidates) const override;
   std::optional<Gate> gate() const override;

@@ -61,6 +61,10 @@ class Head {
                       Detections& candidates) const = 0;
 
   virtual std::optional<Gate> gate() const { return std::nullopt; }
+
+  /// Whether small errors in the network can move a score far. They do where one value stands for
+  /// both the class and how well the box fits.
+  virtual bool has_steep_scores() const { return false; }
 };
 
 }  // namespace oncelook

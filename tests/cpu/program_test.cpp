@@ -24,7 +24,7 @@ using ::testing::Not;
 class Compiled {
  public:
   explicit Compiled(const Graph& graph, const std::vector<std::optional<Gate>>& gates = {},
-                    cpu::Compiler compiler = cpu::Compiler(Precision::fp32))
+                    cpu::Compiler compiler = cpu::Compiler(cpu::Int16Use::none))
       : input(random_tensor(graph.shape(graph.inputs()[0]), 7)),
         program_(compiler.compile(fuse_convolutions(graph), gates, pool_)),
         execution(program_->start(nullptr)) {}
@@ -222,12 +222,29 @@ TEST(Program, OtherInputSizesShareTheWeights) {
   NetBuilder net;
   const ValueId pooled = net.pool(net.conv(net.input(4, 12, 12), {8, 3, kLeaky}), 2, 2);
   const Graph graph = net.finish({net.conv(pooled, {6, 3})});
-  const cpu::Compiler compiler(Precision::fp32);
+  const cpu::Compiler compiler(cpu::Int16Use::none);
   for (const Shape& shape : {Shape{1, 4, 12, 12}, Shape{1, 4, 6, 20}, Shape{1, 4, 7, 9}}) {
     const Graph resized = extract(graph, graph.inputs(), graph.outputs(), shape);
     Compiled compiled(resized, {}, compiler);
     EXPECT_LT(relative_error(compiled.run()[0], run_reference(resized, {compiled.input})[0]), 3e-5);
   }
+}
+
+TEST(Precision, KeepsInt16FromTheLayersThatMagnifyItsErrors) {
+  NetBuilder net;
+  const ValueId early = net.conv(net.input(2, 32, 32), {2, 1, {}, 16});
+  const ValueId attended = net.conv(net.add(ops::MapAttention(), {early, early, early}), {2});
+  const ValueId pooled = net.conv(net.concat({attended, net.pool(attended, 3, 1, 1)}), {2});
+  const ValueId coarse = net.conv(pooled, {2, 1, {}, 2});
+  const auto bearing = [&](cpu::Int16Use use) {
+    const std::vector<bool> bears = cpu::nodes_that_bear_int16(net.graph, use);
+    ValueIds convolutions = {early, attended, pooled, coarse};
+    std::erase_if(convolutions, [&](ValueId id) { return !bears[net.graph.value(id).producer]; });
+    return convolutions;
+  };
+  EXPECT_EQ(bearing(cpu::Int16Use::all), (ValueIds{attended, coarse}));
+  EXPECT_EQ(bearing(cpu::Int16Use::fine_maps), ValueIds{attended});
+  EXPECT_EQ(bearing(cpu::Int16Use::none), ValueIds{});
 }
 
 TEST(LazyHeads, GiveTheDenseValuesAtExactlyTheCellsThatPass) {

@@ -26,6 +26,16 @@ void check_image(ImageView image) {
   }
 }
 
+cpu::Int16Use int16_use(Precision precision, const Model& model) {
+  // A network that needs no NMS silences all but one of an object's cells by fine differences
+  // between them, and the rounding of int16 moves those scores by as much as 0.03.
+  if (precision == Precision::fp32 || model.nms.measure == NmsRule::Measure::none) {
+    return cpu::Int16Use::none;
+  }
+  const bool steep = std::ranges::any_of(model.heads, &Head::has_steep_scores);
+  return steep ? cpu::Int16Use::fine_maps : cpu::Int16Use::all;
+}
+
 // The recipe with no more border than its framework would give this picture.
 InputRecipe fitted_to(InputRecipe recipe, ImageView image) {
   if (recipe.pad_multiple > 0) {
@@ -39,7 +49,7 @@ InputRecipe fitted_to(InputRecipe recipe, ImageView image) {
 }  // namespace
 
 Network::Network(Model model, Precision precision, ThreadPool& pool)
-    : model_(std::move(model)), compiler_(precision) {
+    : model_(std::move(model)), compiler_(int16_use(precision, model_)) {
   for (const ValueId id : model_.graph.outputs()) {
     output_names_.push_back(model_.graph.value(id).name);
   }

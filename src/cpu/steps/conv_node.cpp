@@ -11,8 +11,8 @@
 namespace oncelook::cpu {
 namespace {
 
-Algorithm fastest_direct(const ConvNode& conv, bool allow_int16) {
-  std::vector<Algorithm> algorithms = algorithms_for(conv.layer, allow_int16);
+Algorithm fastest_direct(const ConvNode& conv) {
+  std::vector<Algorithm> algorithms = algorithms_for(conv.layer, conv.allow_int16);
   std::erase_if(algorithms, [](Algorithm a) { return a.scheme != Algorithm::kDirect; });
   return std::ranges::min(algorithms, {}, [&](Algorithm algorithm) {
     return estimated_cycles(conv.layer, algorithm, conv.out.height, conv.out.width);
@@ -34,7 +34,8 @@ std::optional<ConvNode> ConvNode::of(const Lowering& lowering, const Node* node)
                    static_cast<int>(op->conv.group), in[FusedConv::kWeights],
                    in[FusedConv::kFactor], in[FusedConv::kBias], op->activation, op->pooled},
                   {node->inputs[0], node->outputs[0], node->input(FusedConv::kResidual)},
-                  lowering.layout.map(node->outputs[0])};
+                  lowering.layout.map(node->outputs[0]),
+                  lowering.allows_int16[lowering.index_of(*node)]};
 }
 
 // What may change with the input size is part of the key: the padding, and whether a pool fused.
@@ -48,30 +49,31 @@ std::string ConvNode::key(const Lowering& lowering, std::string_view use) const 
 }
 
 const Convolution& ConvNode::fastest(Lowering& lowering) const {
-  if (layer.is_depthwise() || is_plain_pointwise()) return by_cells(lowering, lowering.allow_int16);
+  if (layer.is_depthwise() || is_plain_pointwise()) return by_cells(lowering);
   return lowering.store.get(key(lowering, "whole"), lowering.workers, [&](Packer& packer) {
-    return make_fastest_convolution(layer, lowering.allow_int16, out.height, out.width, packer);
+    return make_fastest_convolution(layer, allow_int16, out.height, out.width, packer);
   });
 }
 
-const CellConvolution& ConvNode::by_cells(Lowering& lowering, bool allow_int16) const {
-  return dynamic_cast<const CellConvolution&>(lowering.store.get(
-      key(lowering, "cells"), lowering.workers,
-      [&](Packer& packer) -> std::unique_ptr<Convolution> {
-        if (layer.is_depthwise()) return std::make_unique<DepthwiseConvolution>(layer, packer);
-        return make_convolution(layer, fastest_direct(*this, allow_int16), packer);
-      }));
+const CellConvolution& ConvNode::by_cells(Lowering& lowering) const {
+  return dynamic_cast<const CellConvolution&>(
+      lowering.store.get(key(lowering, "cells"), lowering.workers,
+                         [&](Packer& packer) -> std::unique_ptr<Convolution> {
+                           if (layer.is_depthwise())
+                             return std::make_unique<DepthwiseConvolution>(layer, packer);
+                           return make_convolution(layer, fastest_direct(*this), packer);
+                         }));
 }
 
-double ConvNode::break_even(const Lowering& lowering) const {
+double ConvNode::break_even() const {
   // Scattered cells cost more each than a whole map's.
   constexpr double kScatterPenalty = 1.3;
   if (layer.is_depthwise()) return 1 / (2 * kScatterPenalty);
   const auto cycles = [&](Algorithm algorithm) {
     return estimated_cycles(layer, algorithm, out.height, out.width);
   };
-  return cycles(fastest_algorithm(layer, lowering.allow_int16, out.height, out.width)) /
-         cycles(fastest_direct(*this, lowering.allow_int16)) / kScatterPenalty;
+  return cycles(fastest_algorithm(layer, allow_int16, out.height, out.width)) /
+         cycles(fastest_direct(*this)) / kScatterPenalty;
 }
 
 }  // namespace oncelook::cpu

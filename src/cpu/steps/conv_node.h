@@ -25,6 +25,7 @@ struct ConvNode {
   ConvValues values;
   /// The output's sizes.
   Map out;
+  bool allow_int16;
 
   /// Empty if the node is null or something else.
   static std::optional<ConvNode> of(const Lowering& lowering, const Node* node);
@@ -36,9 +37,9 @@ struct ConvNode {
   const Convolution& fastest(Lowering& lowering) const;
   /// The same, in the fastest way that can compute single cells. Not for other grouped layers
   /// than depthwise ones.
-  const CellConvolution& by_cells(Lowering& lowering, bool allow_int16) const;
+  const CellConvolution& by_cells(Lowering& lowering) const;
   /// The share of the cells up to which by_cells() beats fastest().
-  double break_even(const Lowering& lowering) const;
+  double break_even() const;
   std::string key(const Lowering& lowering, std::string_view use) const;
 };
 

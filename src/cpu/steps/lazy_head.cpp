@@ -76,8 +76,8 @@ void find_open_cells(const Map& gate, float floor, Workers& workers, std::vector
   open.resize(count);
 }
 
-void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand, bool allow_int16) {
-  const CellConvolution& by_cells = conv.by_cells(lowering, allow_int16);
+void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand) {
+  const CellConvolution& by_cells = conv.by_cells(lowering);
   const Convolution& whole = conv.fastest(lowering);
   Step& step = lowering.add(
       *conv.node, whole.name(), [&by_cells, &whole, demand, values = conv.values](Frame& frame) {
@@ -110,6 +110,8 @@ std::optional<LazyHead> LazyHead::claim(Lowering& lowering, const Gate& gate) {
   if (std::ssize(gate.channels) < map.channels) {
     head.mixed_ = lazy_producer(lowering, head.gate_output_);
     if (!head.mixed_ || !head.mixed_->is_plain_pointwise()) return std::nullopt;
+    // The gate's channels must come out the same both times, and int16 does not pay for so few.
+    head.mixed_->allow_int16 = false;
     take(*head.mixed_);
     head.branches_.push_back({*head.mixed_});
   }
@@ -153,7 +155,7 @@ int LazyHead::lower(Lowering& lowering) const {
     stages.emplace_back();
     for (const ConvNode& conv : branch) {
       stages.back().push_back(
-          {lowering.demands++, static_cast<size_t>(conv.break_even(lowering) * conv.out.cells()),
+          {lowering.demands++, static_cast<size_t>(conv.break_even() * conv.out.cells()),
            conv.layer.window, lowering.layout.map(conv.values.in), conv.out.width});
     }
   }
@@ -170,10 +172,8 @@ int LazyHead::lower(Lowering& lowering) const {
       {lowering.graph.value(gate_output_).name, "gate", {gate}, {}, {}, select});
 
   for (size_t index = 0; index < branches_.size(); ++index) {
-    // A gate's channels must come out the same both times, and int16 would not pay for so few.
-    const bool allow_int16 = lowering.allow_int16 && !(mixed_ && index == 0);
     for (size_t i = branches_[index].size(); i-- > 0;) {
-      lower_on_demand(lowering, branches_[index][i], stages[index][i].demand, allow_int16);
+      lower_on_demand(lowering, branches_[index][i], stages[index][i].demand);
     }
   }
   return open_demand;

@@ -19,6 +19,7 @@ class WrittenHead final : public Head {
               std::optional<OutputLayout> layout);
 
   std::string describe() const override;
+  bool has_steep_scores() const override { return true; }
   void decode(std::span<const TensorView> outputs, const DecodeRequest& request,
               Detections& candidates) const override;
 

@@ -3,33 +3,6 @@
 #include <algorithm>
 
 namespace oncelook::cpu {
-namespace {
-
-// Writes some filters as [tap][channel][width], with zeros in the spare columns.
-void transpose_filters(const ConvLayer& layer, int first, int count, int width, float* out) {
-  const std::ptrdiff_t depth = layer.depth();
-  const int taps = layer.window.taps();
-  const int channels = layer.group_channels();
-  const float* weights = layer.weights.values<float>().data() + first * depth;
-  const float* factors = layer.factor.values<float>().data() + first;
-  // Some channels at a time, so that both sides stay in the first-level cache.
-  const int block = ceil_div(64, taps);
-  for (int start = 0; start < channels; start += block) {
-    const int end = std::min(channels, start + block);
-    for (int filter = 0; filter < width; ++filter) {
-      const float factor = filter < count ? factors[filter] : 0;
-      const float* source = weights + std::min(filter, count - 1) * depth;
-      for (int tap = 0; tap < taps; ++tap) {
-        float* column = out + std::ptrdiff_t{tap} * channels * width + filter;
-        for (std::ptrdiff_t channel = start; channel < end; ++channel) {
-          column[channel * width] = source[channel * taps + tap] * factor;
-        }
-      }
-    }
-  }
-}
-
-}  // namespace
 
 PanelLayout::PanelLayout(const ProductKernels& kernels, int columns)
     : lanes_(kernels.lanes), columns_(columns) {
@@ -47,21 +20,29 @@ PackedWeights::PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mix
   data_ = reinterpret_cast<float*>(packer.arena.allocate(bytes()));
 
   const ElementwiseKernels& elementwise = elementwise_kernels();
+  const int taps = layer.window.taps();
+  const int channels = layer.group_channels();
   packer.workers.run(layout_.count(), [&](int index, Worker& worker) {
+    const std::ptrdiff_t first = layout_.first_column(index);
     const int width = layout_.width(index);
-    const auto [taps, mixed] = worker.scratch.carve<float, float>(
-        size_t{1} * layer.depth() * width, mixes.empty() ? 0 : size_t{1} * depth * width);
-    transpose_filters(layer, layout_.first_column(index), layout_.columns(index), width,
-                      mixes.empty() && !int16 ? address(index, 0) : taps);
+    // The filters are columns of `stored` in the file's order, which is [channel][tap].
+    const auto [stored, floats] = worker.scratch.carve<float, float>(
+        size_t{1} * layer.depth() * width, int16 ? size_t{1} * depth * width : 0);
+    kernels_.transpose({layer.weights.values<float>().data() + first * layer.depth(),
+                        std::ptrdiff_t{4} * layer.depth(), layer.depth()},
+                       layout_.columns(index), layer.factor.values<float>().data() + first, stored);
+    const Pixels by_channel{stored, std::ptrdiff_t{taps} * width};
     for (int matrix = 0; matrix < matrices_; ++matrix) {
-      if (!mixes.empty()) {
-        elementwise.weighted_sum({taps, width}, layer.window.taps(), std::ptrdiff_t{depth} * width,
-                                 mixes[matrix], {int16 ? mixed : address(index, matrix), width},
-                                 {depth, width});
+      const Pixels rows{int16 ? floats : address(index, matrix), width};
+      if (mixes.empty()) {
+        for (int tap = 0; tap < taps; ++tap) {
+          elementwise.copy(by_channel.from(0, tap * width), rows.from(tap * channels),
+                           {channels, width});
+        }
+      } else {
+        elementwise.weighted_sum(by_channel, taps, width, mixes[matrix], rows, {channels, width});
       }
-      if (int16) {
-        int16_->quantize_panel(mixes.empty() ? taps : mixed, depth, width, address(index, matrix));
-      }
+      if (int16) int16_->quantize_panel(floats, depth, width, address(index, matrix));
     }
   });
 }

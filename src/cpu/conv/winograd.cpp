@@ -79,10 +79,9 @@ class WinogradConvolution::Block {
       if (!int16) run.data += index * run.tile_stride;
       conv_.transforms_.transform_input(maps_.in, run);
       if (!int16) return;
-      conv_.weights_.quantize(
-          {run.data, run.product_stride * 4, conv_.channels_}, conv_.products(),
-          {quantized_.data + index * quantized_tile_stride_, quantized_.stride,
-           quantized_.scales + index * conv_.products()});
+      conv_.weights_.quantize({run.data, run.product_stride * 4, conv_.channels_}, conv_.products(),
+                              {quantized_.data + index * quantized_tile_stride_, quantized_.stride,
+                               quantized_.scales + index * conv_.products()});
     });
   }
 
@@ -200,7 +199,7 @@ WinogradConvolution::WinogradConvolution(const ConvLayer& layer, int scheme, boo
 int WinogradConvolution::block_tiles() const {
   // Weights that overflow the cache are read again for each block, which large blocks repay.
   const size_t cache = core_cache_bytes();
-  if (weights_.bytes() <= cache / 2) return weights_.layout().widest() > 32 ? 12 : 16;
+  if (weights_.bytes() <= cache / 2) return 18;
   const size_t tile_bytes =
       size_t{1} * products() *
       (channels_ * (weights_.is_int16() ? 2 : 4) + weights_.layout().widest() * 4);

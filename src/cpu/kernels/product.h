@@ -28,7 +28,8 @@ struct Rows {
   [[gnu::always_inline]] void find(int first, int segment, const float* (&starts)[kCount]) const {
     if (table != nullptr) {
       const void* const* entry = table + segment * pitch + first;
-      ONCELOOK_UNROLL for (const float*& start : starts) start = static_cast<const float*>(*entry++);
+      ONCELOOK_UNROLL for (const float*& start : starts) start =
+          static_cast<const float*>(*entry++);
       return;
     }
     const std::byte* row = static_cast<const std::byte*>(data) + first * stride;
@@ -83,6 +84,9 @@ struct ProductKernels {
   int lanes;
   int panel_vectors;
   void (*multiply)(const Product& product);
+  /// Writes rows of floats as the columns of a panel, each times its factor, and zeros in the spare
+  /// columns. The rows have no table.
+  void (*transpose)(const Rows& rows, int count, const float* factors, float* panel);
   float (*dot)(const float* a, const float* b, int count);
 };
 

@@ -22,7 +22,8 @@ struct Attending {
 // Two products with a softmax between them, for a few queries at a time.
 class AttentionKernel {
  public:
-  explicit AttentionKernel(float scale) : scale_(scale) {}
+  explicit AttentionKernel(float scale)
+      : scales_(size_t{1} * products_.lanes * products_.panel_vectors, scale) {}
 
   // The keys and values are packed into the scratch memory, unless it is `prepared`.
   void run(const Attending& job, const Blocks& blocks, int block, bool prepared,
@@ -34,9 +35,8 @@ class AttentionKernel {
         size_t{1} * values.total_width() * job.cells,
         size_t{1} * blocks.largest() * keys.total_width());
     if (!prepared) {
-      pack(keys, job.key_depth, key_panels,
-           [&](int d, int cell) { return job.keys[cell][d] * scale_; });
-      pack(values, job.cells, value_panels, [&](int cell, int d) { return job.values[cell][d]; });
+      pack_keys(job, keys, key_panels);
+      pack_values(job, values, value_panels);
     }
     const int first = blocks.first(block);
     const int count = blocks.size(block);
@@ -47,16 +47,20 @@ class AttentionKernel {
   }
 
  private:
-  template <typename Element>
-  static void pack(const PanelLayout& layout, int depth, float* out, const Element& element) {
+  void pack_keys(const Attending& job, const PanelLayout& layout, float* panels) const {
     for (int panel = 0; panel < layout.count(); ++panel) {
-      const int first = layout.first_column(panel);
-      const int columns = layout.columns(panel);
-      const int width = layout.width(panel);
-      for (int k = 0; k < depth; ++k, out += width) {
-        for (int column = 0; column < columns; ++column) out[column] = element(k, first + column);
-        std::fill(out + columns, out + width, 0.0F);
-      }
+      const std::ptrdiff_t cell = layout.first_column(panel);
+      products_.transpose({job.keys[cell], job.keys.stride * 4, job.key_depth},
+                          layout.columns(panel), scales_.data(), panels + cell * job.key_depth);
+    }
+  }
+
+  void pack_values(const Attending& job, const PanelLayout& layout, float* panels) const {
+    for (int panel = 0; panel < layout.count(); ++panel) {
+      const int channel = layout.first_column(panel);
+      const Pixels rows{panels + std::ptrdiff_t{channel} * job.cells, layout.width(panel)};
+      if (layout.columns(panel) < rows.stride) std::fill(rows.data, rows[job.cells], 0.0F);
+      elementwise_.copy(job.values.from(0, channel), rows, {job.cells, layout.columns(panel)});
     }
   }
 
@@ -74,7 +78,8 @@ class AttentionKernel {
 
   const ProductKernels& products_ = product_kernels();
   const ElementwiseKernels& elementwise_ = elementwise_kernels();
-  float scale_;
+  // The same for each key of a panel.
+  std::vector<float> scales_;
 };
 
 }  // namespace

@@ -32,12 +32,13 @@ bool all_finite(std::span<const float> values) {
   const auto carry = [](float value) {
     return (std::bit_cast<uint32_t>(value) & 0x7F800000) + 0x00800000;
   };
-  constexpr size_t kBlock = 256;
-  uint32_t carries = 0;
+  constexpr size_t kBlock = 16;
+  std::array<uint32_t, kBlock> lanes{};
   for (; values.size() >= kBlock; values = values.subspan(kBlock)) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kBlock; ++i) carries |= carry(values[i]);
+    for (size_t i = 0; i < kBlock; ++i) lanes[i] |= carry(values[i]);
   }
+  uint32_t carries = 0;
+  for (const uint32_t lane : lanes) carries |= lane;
   for (const float value : values) carries |= carry(value);
   return carries >> 31 == 0;
 }

@@ -41,6 +41,17 @@ class DetectorTest : public ::testing::Test {
   Image picture{90, 70};
 };
 
+TEST_F(DetectorTest, TilesGiveTheSameBoxesOnAnyThreads) {
+  const Detections found = load(1).detect(picture, {.tile = 48});
+  EXPECT_NE(found, load(1).detect(picture));
+  EXPECT_EQ(load(4).detect(picture, {.tile = 48}), found);
+  EXPECT_EQ(load().detect(picture, {.tile = 90}), load().detect(picture));
+  EXPECT_THAT(error_of([&] { (void)load().detect(picture, {.tile = -1}); }),
+              HasSubstr("32 pixels"));
+  EXPECT_THAT(error_of([&] { (void)load().detect(picture, {.tile = 48, .tile_overlap = 1}); }),
+              HasSubstr("overlap"));
+}
+
 TEST_F(DetectorTest, GivesClippedBoxesBestFirst) {
   const Detections found = load().detect(picture);
   ASSERT_GT(found.size(), 10);

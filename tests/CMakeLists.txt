@@ -13,6 +13,9 @@ target_link_libraries(test_support PUBLIC oncelook::engine GTest::gmock GTest::g
 
 # Makes the program test_NAME from tests/FOLDER/*.cpp. Further arguments are libraries to link.
 function(oncelook_add_tests folder)
+  if("oncelook::toolkit" IN_LIST ARGN AND NOT ONCELOOK_TOOLKIT)
+    return()
+  endif()
   string(MAKE_C_IDENTIFIER "test_${folder}" target)
   add_executable(${target})
   oncelook_add_folders(${target} tests/${folder})

@@ -19,6 +19,8 @@ constexpr float kSameInOverlap = 0.4F;
 constexpr float kSameAcrossGrids = 0.5F;
 // The share of a piece that must lie in a box to be a part of it.
 constexpr float kPartShare = 0.7F;
+// The share of a coarse box that smaller boxes must cover to speak for it, or against it.
+constexpr float kTellingShare = 0.2F;
 
 Box grown(const Box& box, float margin) {
   return {box.x1 - margin, box.y1 - margin, box.x2 + margin, box.y2 + margin};
@@ -175,8 +177,7 @@ class GridMerger {
     }
     // The tile with the best view decides. Otherwise slivers would count, and doubtful objects
     // would have more chances in the overlaps than elsewhere.
-    const bool confirmed = seen_at_home || (whole != nullptr && group.size() > 1);
-    if (!confirmed && is_whole_at_home(all.box, grid_)) return std::nullopt;
+    if (!seen_at_home && is_whole_at_home(all.box, grid_)) return std::nullopt;
     // A model may end a cut object's box short of the seam, so that it only seems whole.
     if (whole != nullptr && whole->found.box.area() > kPartShare * all.box.area()) {
       return MergedObject{whole->found};
@@ -189,33 +190,64 @@ class GridMerger {
   std::vector<Sighting> sightings_;
 };
 
+// What the finer grids found of a coarse box's class, in its place.
+struct FinerView {
+  // The number of the same object, or -1.
+  int same = -1;
+  float largest_piece_area = 0;
+  // Smaller objects that are complete. Each counts by its score, up to that of the coarse box.
+  float crowd = 0;
+  float crowd_area = 0;
+
+  // At a scale that it never learnt, a model takes a crowd for one object, or sees things.
+  bool allows(const Box& box, int tile_side) const {
+    if (crowd > 1 && crowd_area > kTellingShare * box.area()) return false;
+    // Some tile held a good part of anything that is no larger than itself.
+    return std::max(box.width(), box.height()) > tile_side ||
+           largest_piece_area > kTellingShare * box.area();
+  }
+};
+
 // Adds the objects of the next coarser grid that were too large for `finer`.
 void add_large_objects(std::vector<MergedObject>& objects, const TileGrid& finer,
                        std::span<const MergedObject> coarse, bool across_classes) {
   BoxIndex index = index_for(finer);
   for (const MergedObject& object : objects) index.add(object.found.box);
   std::vector<bool> matched(objects.size());
+  const auto view_of = [&](const Detection& large) {
+    FinerView view;
+    float best = kSameAcrossGrids;
+    index.for_each_touching(large.box, [&](int number) {
+      const auto& [other, is_piece] = objects[number];
+      if (!across_classes && other.class_id != large.class_id) return;
+      if (const float overlap = iou(large.box, other.box); overlap > best && !matched[number]) {
+        best = overlap;
+        view.same = number;
+      }
+      const float inside = intersection_area(large.box, other.box);
+      if (2 * inside < other.box.area()) return;
+      if (is_piece) {
+        view.largest_piece_area = std::max(view.largest_piece_area, inside);
+      } else {
+        const float weight = std::min(1.0F, other.confidence / large.confidence);
+        view.crowd += weight;
+        view.crowd_area += weight * inside;
+      }
+    });
+    return view;
+  };
   for (const MergedObject& large : coarse) {
     const Box& box = large.found.box;
     const bool is_large = 2 * std::max(box.width(), box.height()) > finer.side();
     if (!is_large || is_whole_at_home(box, finer)) continue;
-    int same = -1;
-    float best = kSameAcrossGrids;
-    index.for_each_touching(box, [&](int number) {
-      const Detection& other = objects[number].found;
-      if (matched[number] || (!across_classes && other.class_id != large.found.class_id)) return;
-      if (const float overlap = iou(box, other.box); overlap > best) {
-        best = overlap;
-        same = number;
-      }
-    });
-    if (same < 0) {
+    const FinerView view = view_of(large.found);
+    if (view.same >= 0) {
+      matched[view.same] = true;
+      MergedObject& fine = objects[view.same];
+      if (fine.is_piece || large.found.confidence > fine.found.confidence) fine = large;
+    } else if (view.allows(box, finer.side())) {
       objects.push_back(large);
-      continue;
     }
-    matched[same] = true;
-    MergedObject& fine = objects[same];
-    if (fine.is_piece || large.found.confidence > fine.found.confidence) fine = large;
   }
 }
 

@@ -111,6 +111,16 @@ TEST(TileMerge, JoinsClassesOnlyWhenAsked) {
               ElementsAre(Detection{{20, 10, 140, 30}, 0.9F, 0}));
 }
 
+TEST(TileMerge, ACoarseGridAddsNeitherCrowdsNorWhatTheTilesWouldHaveSeen) {
+  const Detections left = {{{5, 10, 50, 55}, 0.9F, 0}};
+  const Detections right = {{{105, 40, 150, 85}, 0.8F, 0}};
+  const Detection crowd{{5, 10, 150, 85}, 0.7F, 0};
+  const Detection unseen{{40, 10, 120, 60}, 0.7F, 1};
+  EXPECT_THAT(merge_two_tiles(left, right, {crowd, unseen}), ElementsAre(left[0], right[0]));
+  const Detection around_them{crowd.box, 0.7F, 1};
+  EXPECT_THAT(merge_two_tiles(left, right, {around_them}), SizeIs(3));
+}
+
 TEST(TileMerge, ALargeObjectTakesItsPiecesButNotItsNeighbours) {
   const Detection large{{10, 10, 150, 90}, 0.7F, 0};
   const Detection piece{{40, 20, 100, 50}, 0.8F, 0};

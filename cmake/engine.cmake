@@ -28,6 +28,10 @@ target_sources(oncelook_engine PRIVATE ${vector_sources})
 target_compile_definitions(oncelook_engine PRIVATE HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# On Arm, GCC hoists all of a tile's loads before it allots registers, and then spills the sums.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
+endif()
 
 target_include_directories(oncelook_engine PUBLIC include PRIVATE src)
 target_compile_features(oncelook_engine PUBLIC cxx_std_20)

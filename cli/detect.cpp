@@ -254,6 +254,7 @@ Action detect_command(CLI::App& command) {
   oncelook detect -m net.cfg --weights best.weights list.txt --no-save --json -)");
   return [flags, &command] {
     flags->boxes.take_classes_from(command, flags->sources);
+    flags->drawing.tile = flags->boxes.options.tile;
     return run_detect(*flags);
   };
 }

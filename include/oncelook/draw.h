@@ -24,6 +24,8 @@ struct Color {
 struct DrawOptions {
   /// In pixels. 0 suits the picture's size. The labels grow with it.
   int line_width = 0;
+  /// DetectOptions::tile. Where it is set, lines and labels suit a view of a few tiles.
+  int tile = 0;
   bool labels = true;
   /// Whether a label gives the score after the name.
   bool scores = true;

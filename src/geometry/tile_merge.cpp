@@ -251,7 +251,9 @@ void add_large_objects(std::vector<MergedObject>& objects, const TileGrid& finer
   }
 }
 
-// Removes the pieces that lie within a larger object which the model is about as sure of.
+// Removes the pieces that lie within a larger object. A tile that holds only the legs of a zebra
+// may well call them a person, so an object of another class counts too, if the model is surer of
+// it.
 Detections without_parts(std::span<const MergedObject> objects, const TileGrid& grid,
                          bool across_classes) {
   BoxIndex index = index_for(grid);
@@ -263,10 +265,11 @@ Detections without_parts(std::span<const MergedObject> objects, const TileGrid& 
     if (object.is_piece) {
       index.for_each_touching(piece.box, [&](int number) {
         const Detection& other = objects[number].found;
-        is_part = is_part ||
-                  ((across_classes || other.class_id == piece.class_id) &&
-                   other.box.area() > piece.box.area() && 4 * other.confidence > piece.confidence &&
-                   intersection_area(other.box, piece.box) > kPartShare * piece.box.area());
+        const bool same_class = across_classes || other.class_id == piece.class_id;
+        const float least_score = same_class ? piece.confidence / 4 : piece.confidence;
+        is_part =
+            is_part || (other.confidence > least_score && other.box.area() > piece.box.area() &&
+                        intersection_area(other.box, piece.box) > kPartShare * piece.box.area());
       });
     }
     if (!is_part) kept.push_back(piece);

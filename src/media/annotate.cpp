@@ -87,9 +87,10 @@ Color class_color(int class_id) {
 void draw_detections(Image& image, std::span<const Detection> detections,
                      std::span<const std::string> names, const DrawOptions& options) {
   // Sizes follow the picture's, so that labels look alike once it is fitted to a screen.
+  const double side = std::sqrt(1.0 * image.width() * image.height());
   const double scale = options.line_width > 0
                            ? std::min(options.line_width, kMaxPictureSide)
-                           : std::sqrt(1.0 * image.width() * image.height()) / 300;
+                           : (options.tile > 0 ? std::min(side, 2.0 * options.tile) : side) / 300;
   const int line_width = std::max(1, static_cast<int>(std::lround(scale)));
   const int font_size = std::max(kLeastFontSize, static_cast<int>(std::lround(1 + 6.5 * scale)));
 

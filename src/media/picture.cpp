@@ -17,7 +17,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr size_t kMaxPictureFileBytes = size_t{1} << 31;
-constexpr size_t kLeastMappedBytes = size_t{1} << 26;
+constexpr size_t kLeastMappedBytes = size_t{1} << 25;
 
 struct Codec {
   PictureFormat format;

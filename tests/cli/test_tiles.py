@@ -41,6 +41,13 @@ def test_tiles_find_each_small_object_once(detect, picture, threads):
     assert [boxes(record) for record in records] == [expected] * 2
 
 
+def test_lines_suit_the_tiles(detect, picture):
+    picture("a.png", np.pad(crowd()[0], ((0, 1280), (0, 1280), (0, 0))))
+    detect("a.png", *TILES, "-o", "tile")
+    detect("a.png", *TILES, "-o", "thin", "--line-width", 1)
+    assert Path("tile/a.png").read_bytes() == Path("thin/a.png").read_bytes()
+
+
 def test_eval_takes_tiles(run, squares_model, picture):
     pixels, expected = crowd()
     picture("set/images/a.png", pixels)

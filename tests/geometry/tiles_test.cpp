@@ -124,10 +124,12 @@ TEST(TileMerge, ACoarseGridAddsNeitherCrowdsNorWhatTheTilesWouldHaveSeen) {
 TEST(TileMerge, ALargeObjectTakesItsPiecesButNotItsNeighbours) {
   const Detection large{{10, 10, 150, 90}, 0.7F, 0};
   const Detection piece{{40, 20, 100, 50}, 0.8F, 0};
+  const Detection misread_piece{{30, 60, 100, 85}, 0.5F, 1};
   const Detection in_front{{15, 50, 35, 80}, 0.6F, 0};
   const Detection small_at_the_wrong_scale{{120, 2, 130, 8}, 0.9F, 0};
-  EXPECT_THAT(merge_two_tiles({piece, in_front}, {}, {large, small_at_the_wrong_scale}),
-              ElementsAre(large, in_front));
+  EXPECT_THAT(
+      merge_two_tiles({piece, misread_piece, in_front}, {}, {large, small_at_the_wrong_scale}),
+      ElementsAre(large, in_front));
 }
 
 }  // namespace

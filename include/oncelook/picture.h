@@ -44,6 +44,8 @@ struct StackPage {
   int number = 0;
   /// Where it starts in the file, so that reading it costs nothing for the pages before.
   uint64_t offset = 0;
+  /// How far its pixels lie past those that `offset` leads to. Large ImageJ stacks need this.
+  uint64_t skip = 0;
   /// Zero if the page is damaged.
   PictureSize size;
 };

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <cstdio>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,8 +18,8 @@ struct EncodedPicture {
   std::string_view name;
   /// The owner of `bytes`, if they are mapped.
   const MappedFile* mapped = nullptr;
-  /// A TIFF page's StackPage::offset.
-  std::optional<uint64_t> page_offset;
+  /// Of a TIFF stack.
+  const StackPage* page = nullptr;
 
   /// Decoders call this for each row, so that a large file is never in memory beside its pixels.
   void passed_row(size_t row) const {

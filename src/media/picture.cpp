@@ -142,7 +142,7 @@ std::vector<StackPage> stack_pages(const std::filesystem::path& path) {
 Image read_page(const std::filesystem::path& path, const StackPage& page, std::string* note) {
   const MappedFile mapped(path);
   const std::string name = fmt::format("{}, page {}", path.native(), page.number);
-  return decode_upright({mapped.text(), name, &mapped, page.offset}, note);
+  return decode_upright({mapped.text(), name, &mapped, &page}, note);
 }
 
 PictureSize read_picture_size(const std::filesystem::path& path) {

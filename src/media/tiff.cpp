@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -159,12 +160,43 @@ void read_tiff_pixels(const EncodedPicture& file, const TiffFile& tiff, StoredPi
 
 // No page starts here.
 constexpr uint64_t kBrokenPage = 0;
+constexpr int kMaxImageJPages = 1 << 20;
 
 StoredPicture read_tiff_header(const EncodedPicture& file, const TiffFile& tiff) {
   StoredPicture picture{.orientation = tiff.field<uint16_t>(TIFFTAG_ORIENTATION)};
   picture.set_size(file, tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH),
                    tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH));
   return picture;
+}
+
+// Past 4 GiB, ImageJ describes only the first page, and lets the pixels of the others follow.
+void add_imagej_pages(const EncodedPicture& file, const TiffFile& tiff,
+                      std::vector<StackPage>& pages) {
+  constexpr std::string_view kKey = "\nimages=";
+  const std::string_view text = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+  const size_t key = text.find(kKey);
+  const bool raw = tiff.field<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
+                   tiff.field<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG &&
+                   TIFFIsTiled(tiff.get()) == 0;
+  if (!text.starts_with("ImageJ=") || key == std::string_view::npos || !raw) return;
+  int count = 0;
+  std::from_chars(text.data() + key + kKey.size(), text.data() + text.size(), count);
+  if (count > kMaxImageJPages) {
+    fail(ErrorCode::too_large,
+         "{}: the limit is {} pages, but the stack has {}. Cut it into parts.", file.name,
+         kMaxImageJPages, count);
+  }
+  const uint64_t page_bytes =
+      TIFFScanlineSize64(tiff.get()) * tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH);
+  const uint64_t start = TIFFGetStrileOffset(tiff.get(), 0);
+  // A single page that another program cut from a stack may still carry the stack's description.
+  if (page_bytes == 0 || start + 2 * page_bytes > file.bytes.size()) return;
+  while (std::ssize(pages) < count && start + pages.back().skip + page_bytes <= file.bytes.size()) {
+    StackPage next = pages.back();
+    ++next.number;
+    next.skip += page_bytes;
+    pages.push_back(next);
+  }
 }
 
 }  // namespace
@@ -194,22 +226,25 @@ std::vector<StackPage> tiff_pages(const EncodedPicture& file) {
       break;
     }
   }
+  if (pages.size() == 1 && TIFFCurrentDirectory(tiff.get()) == 0)
+    add_imagej_pages(file, tiff, pages);
   if (pages.size() == 1) pages.clear();
   return pages;
 }
 
 StoredPicture decode_tiff(const EncodedPicture& file, Extent extent) {
-  const TiffFile tiff(file.bytes);
+  const StackPage* page = file.page;
+  const TiffFile tiff(file.bytes, page != nullptr ? page->skip : 0);
   if (tiff.get() == nullptr) file.fail_damaged("TIFF", tiff.error());
-  if (file.page_offset && (*file.page_offset == kBrokenPage ||
-                           TIFFSetSubDirectory(tiff.get(), *file.page_offset) == 0)) {
+  if (page != nullptr && page->offset != TIFFCurrentDirOffset(tiff.get()) &&
+      (page->offset == kBrokenPage || TIFFSetSubDirectory(tiff.get(), page->offset) == 0)) {
     file.fail_damaged("TIFF", "this page and any after it cannot be found");
   }
   StoredPicture picture = read_tiff_header(file, tiff);
   if (extent == Extent::header) return picture;
 
   read_tiff_pixels(file, tiff, picture);
-  if (!file.page_offset && TIFFLastDirectory(tiff.get()) == 0 && !tiff_pages(file).empty()) {
+  if (page == nullptr && !tiff_pages(file).empty()) {
     if (!picture.note.empty()) picture.note += ' ';
     picture.note += "The file has several pages, and only the first is read.";
   }

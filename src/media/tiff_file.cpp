@@ -8,8 +8,10 @@
 
 namespace oncelook {
 
-TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes), size_(bytes.size()) {
-  open("r");
+TiffFile::TiffFile(std::string_view bytes, uint64_t skip) : bytes_(bytes), size_(bytes.size()) {
+  // Unmapped ("m"), libtiff asks for each strip when it needs it.
+  open(skip == 0 ? "r" : "rm");
+  bytes_.remove_prefix(std::min<uint64_t>(skip, bytes_.size()));
 }
 
 TiffFile::TiffFile(std::FILE* output, bool big_tiff) : output_(output) {

@@ -15,8 +15,9 @@ inline constexpr int64_t kMaxTiffBlock = int64_t{1} << 31;
 /// A TIFF file, open in libtiff. Errors are kept here and not printed.
 class TiffFile {
  public:
-  /// Reads `bytes`, which must outlive this object.
-  explicit TiffFile(std::string_view bytes);
+  /// Reads `bytes`, which must outlive this object. Pixels are taken from `skip` bytes past the
+  /// place that the first directory gives.
+  explicit TiffFile(std::string_view bytes, uint64_t skip = 0);
   /// Writes into `output`, which is complete once this object is gone. BigTIFF may pass 4 GiB.
   TiffFile(std::FILE* output, bool big_tiff);
   TiffFile(const TiffFile&) = delete;

@@ -79,7 +79,13 @@ def test_the_hint_at_tiles_comes_once(run, squares_model, picture):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"imagej": True}, {"bigtiff": True, "compression": "zlib"}]
+    "options",
+    [
+        {},
+        {"imagej": True},
+        {"imagej": True, "truncate": True},
+        {"bigtiff": True, "compression": "zlib"},
+    ],
 )
 def test_a_stack_gives_each_page(detect, picture, options):
     tifffile.imwrite("stack.tif", np.stack(PAGES), photometric="rgb", **options)

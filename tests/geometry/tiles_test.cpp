@@ -83,7 +83,8 @@ TEST(TileMerge, FindsObjectsThatNoSmallTileRecognises) {
 }
 
 TEST(TileMerge, TakesAHundredThousandObjects) {
-  const TileStandIn scene = scattered_objects(320, 320, 60, 1);
+  TileStandIn scene = scattered_objects(320, 320, 60, 1);
+  scene.least_size = 0.009F;
   const Detections found = scene.merged(640, 0.2F);
   EXPECT_THAT(found, SizeIs(102'400));
   EXPECT_EQ(scene.matches(found, 0.999F), 102'400);

@@ -158,7 +158,7 @@ std::string bench_summary(const Json& result) {
 }
 
 int run_bench(const BenchFlags& flags) {
-  const PictureList list = list_pictures(flags.sources);
+  const SourceList list = list_pictures(flags.sources);
   for (const Error& error : list.errors) print_error(error.what());
   if (!list.errors.empty()) return kBadInput;
 

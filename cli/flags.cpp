@@ -11,6 +11,7 @@
 #include "console.h"
 #include "oncelook/picture.h"
 #include "oncelook/results.h"
+#include "oncelook/sources.h"
 #include "onnx_flags.h"
 
 namespace oncelook::cli {
@@ -78,9 +79,12 @@ CLI::Validator not_an_input_kind() {
     const std::filesystem::path ending = std::filesystem::path(file).extension();
     const bool model =
         ending == ".cfg" || ending == ".weights" || ending == ".names" || ending == ".onnx";
-    if (!model && !has_picture_extension(file)) return std::string();
+    const bool video = has_video_extension(file);
+    if (!model && !video && !has_picture_extension(file)) return std::string();
     return fmt::format("a file for the results is needed, but '{}' names a {}.", file,
-                       model ? "model's file" : "picture");
+                       model   ? "model's file"
+                       : video ? "video"
+                               : "picture");
   };
   return {check, ""};
 }

@@ -16,7 +16,7 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
-    {"detect", "Find objects in pictures", detect_command},
+    {"detect", "Find, track and count objects in pictures and video", detect_command},
     {"bench", "Time a model from pixels to boxes", bench_command},
     {"info", "Show a model's layers and totals", info_command},
     {"export", "Write a model as ONNX", export_command},

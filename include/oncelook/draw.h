@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "oncelook/counting.h"
 #include "oncelook/detection.h"
 #include "oncelook/image.h"
 #include "oncelook/picture.h"
@@ -32,8 +35,30 @@ struct DrawOptions {
 };
 
 /// Draws each box in its class's colour. A class past the end of `names` shows its number.
+/// `track_ids` go before the names.
 void draw_detections(Image& image, std::span<const Detection> detections,
-                     std::span<const std::string> names, const DrawOptions& options = {});
+                     std::span<const std::string> names, const DrawOptions& options = {},
+                     std::span<const int> track_ids = {});
+
+/// Outlines each line and zone, with its number.
+void draw_regions(Image& image, const Regions& regions, const DrawOptions& options = {});
+
+/// Lists the totals in the top left corner.
+void draw_tallies(Image& image, std::span<const Tally> tallies, const DrawOptions& options = {});
+
+/// The latest places of each track's centre.
+class Trails {
+ public:
+  void update(const Tracks& tracks);
+  void draw(Image& image, std::span<const int> ids, const DrawOptions& options = {}) const;
+
+ private:
+  struct Trail {
+    int class_id = 0;
+    std::vector<Point> points;
+  };
+  std::map<int, Trail> trails_;
+};
 
 /// The same class always has the same colour, and neighbouring classes differ clearly.
 Color class_color(int class_id);
@@ -43,6 +68,9 @@ void fill_rectangle(Image& image, const Box& box, Color color, float opacity = 1
 
 /// The line is centred on the box's edge, and moves inward where the picture ends.
 void draw_rectangle(Image& image, const Box& box, Color color, int line_width);
+
+/// With smooth edges and round ends.
+void draw_line(Image& image, const Line& line, Color color, int line_width);
 
 /// The space that one line of UTF-8 `text` takes in a font of `font_size` pixels.
 PictureSize measure_text(std::string_view text, int font_size);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "oncelook/results.h"
+#include "oncelook/sources.h"
 
 namespace oncelook {
 
@@ -20,6 +21,8 @@ struct RunPicture {
 
   size_t index;
   std::optional<int> page;
+  /// Of a video. Its files have the NAME of STEM_FRAME, and are JPEG.
+  std::optional<int64_t> frame;
 };
 
 /// Gives each picture of a run its files in one folder. None replaces an input or another file of
@@ -29,9 +32,11 @@ struct RunPicture {
 /// Files keep their picture's name. Where two folders hold the same name, the folders are kept too.
 class ResultsFolder {
  public:
-  /// Makes the folder. The `picture` of the other methods is an index into `pictures`.
+  /// Makes the folder. The `picture` of the other methods is an index into `pictures`, and the
+  /// videos follow on from there.
   ResultsFolder(const std::filesystem::path& folder,
-                std::span<const std::filesystem::path> pictures);
+                std::span<const std::filesystem::path> pictures,
+                std::span<const ListedVideo> videos = {});
   ResultsFolder(const ResultsFolder&) = delete;
   ResultsFolder& operator=(const ResultsFolder&) = delete;
   ~ResultsFolder();
@@ -48,6 +53,12 @@ class ResultsFolder {
   void save_grid(RunPicture picture, size_t head, ImageView image);
   /// raw/NAME_N.npy, where N counts the tensors from 0.
   void save_tensors(RunPicture picture, std::span<const RawTensor> tensors);
+  /// Where a video's annotated copy goes: NAME.mp4.
+  std::filesystem::path video_file(size_t video);
+  /// Where its tracks go: tracks/NAME.txt.
+  std::filesystem::path tracks_file(size_t video);
+  /// Where the run's counts go: counts.csv.
+  std::filesystem::path counts_file();
 
  private:
   struct Impl;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "media/pen.h"
 #include "oncelook/draw.h"
 
 namespace oncelook {
@@ -84,15 +85,19 @@ Color class_color(int class_id) {
   return kPalette[static_cast<unsigned>(class_id) % std::size(kPalette)];
 }
 
-void draw_detections(Image& image, std::span<const Detection> detections,
-                     std::span<const std::string> names, const DrawOptions& options) {
-  // Sizes follow the picture's, so that labels look alike once it is fitted to a screen.
+Pen pen_for(const Image& image, const DrawOptions& options) {
   const double side = std::sqrt(1.0 * image.width() * image.height());
   const double scale = options.line_width > 0
                            ? std::min(options.line_width, kMaxPictureSide)
                            : (options.tile > 0 ? std::min(side, 2.0 * options.tile) : side) / 300;
-  const int line_width = std::max(1, static_cast<int>(std::lround(scale)));
-  const int font_size = std::max(kLeastFontSize, static_cast<int>(std::lround(1 + 6.5 * scale)));
+  return {std::max(1, static_cast<int>(std::lround(scale))),
+          std::max(kLeastFontSize, static_cast<int>(std::lround(1 + 6.5 * scale)))};
+}
+
+void draw_detections(Image& image, std::span<const Detection> detections,
+                     std::span<const std::string> names, const DrawOptions& options,
+                     std::span<const int> track_ids) {
+  const auto [line_width, font_size] = pen_for(image, options);
 
   // The first detections are the best, so they choose their places first and are drawn last.
   for (size_t i = detections.size(); i-- > 0;) {
@@ -101,8 +106,10 @@ void draw_detections(Image& image, std::span<const Detection> detections,
   if (!options.labels) return;
   std::vector<Label> labels;
   double room = kMaxLabelledShare * image.width() * image.height();
-  for (const Detection& detection : detections.first(std::min(detections.size(), kMaxLabels))) {
+  for (size_t i = 0; i < std::min(detections.size(), kMaxLabels); ++i) {
+    const Detection& detection = detections[i];
     std::string text = label_text(detection, names, options.scores);
+    if (i < track_ids.size()) text = fmt::format("#{} {}", track_ids[i], text);
     const Box& box = detection.box;
     const float half = static_cast<float>(line_width) / 2;
     const Box place = place_label({box.x1 - half, box.y1 - half, box.x2 + half, box.y2 + half},

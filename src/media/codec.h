@@ -48,6 +48,10 @@ StoredPicture decode_jpeg(const EncodedPicture& file, Extent extent);
 StoredPicture decode_png(const EncodedPicture& file, Extent extent);
 StoredPicture decode_tiff(const EncodedPicture& file, Extent extent);
 StoredPicture decode_webp(const EncodedPicture& file, Extent extent);
+// These go through the video module.
+StoredPicture decode_bmp(const EncodedPicture& file, Extent extent);
+StoredPicture decode_gif(const EncodedPicture& file, Extent extent);
+StoredPicture decode_pnm(const EncodedPicture& file, Extent extent);
 
 /// See stack_pages().
 std::vector<StackPage> tiff_pages(const EncodedPicture& file);

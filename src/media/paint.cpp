@@ -61,6 +61,32 @@ void draw_rectangle(Image& image, const Box& box, Color color, int line_width) {
   fill_rectangle(image, {std::max(right - line, left), top, right, bottom}, color);
 }
 
+void draw_line(Image& image, const Line& line, Color color, int line_width) {
+  const Brush brush(color, image.format());
+  const auto [from, to] = line;
+  const float reach = static_cast<float>(line_width) / 2 + 0.5F;
+  const float dx = to.x - from.x;
+  const float dy = to.y - from.y;
+  const float squared_length = std::max(dx * dx + dy * dy, 1e-6F);
+  const int bottom = nearest_edge(std::max(from.y, to.y) + reach, image.height());
+  for (int y = nearest_edge(std::min(from.y, to.y) - reach, image.height()); y < bottom; ++y) {
+    const float down = static_cast<float>(y) + 0.5F - from.y;
+    // The part of the line that comes within reach of this row.
+    const auto x_at = [&](float height, float if_level) {
+      return from.x + dx * (dy == 0 ? if_level : std::clamp(height / dy, 0.0F, 1.0F));
+    };
+    const float above = x_at(down - reach, 0);
+    const float below = x_at(down + reach, 1);
+    const int right = nearest_edge(std::max(above, below) + reach, image.width());
+    for (int x = nearest_edge(std::min(above, below) - reach, image.width()); x < right; ++x) {
+      const float across = static_cast<float>(x) + 0.5F - from.x;
+      const float along = std::clamp((across * dx + down * dy) / squared_length, 0.0F, 1.0F);
+      const float distance = std::hypot(across - along * dx, down - along * dy);
+      brush.blend(image.row(y), x, nearest_edge((reach - distance) * 255, 255));
+    }
+  }
+}
+
 void draw_text(Image& image, int x, int y, std::string_view text, int font_size, Color color) {
   const Brush brush(color, image.format());
   const TextMask mask = render_text(text, font_size);

@@ -20,7 +20,7 @@ constexpr size_t kMaxPictureFileBytes = size_t{1} << 31;
 constexpr size_t kLeastMappedBytes = size_t{1} << 25;
 
 struct Codec {
-  PictureFormat format;
+  std::optional<PictureFormat> format;
   StoredPicture (*decode)(const EncodedPicture&, Extent);
   void (*encode)(ImageView, std::FILE*);
 };
@@ -29,6 +29,9 @@ constexpr Codec kJpeg{PictureFormat::jpeg, decode_jpeg, encode_jpeg};
 constexpr Codec kPng{PictureFormat::png, decode_png, encode_png};
 constexpr Codec kTiff{PictureFormat::tiff, decode_tiff, encode_tiff};
 constexpr Codec kWebp{PictureFormat::webp, decode_webp, encode_webp};
+constexpr Codec kBmp{.decode = decode_bmp};
+constexpr Codec kGif{.decode = decode_gif};
+constexpr Codec kPnm{.decode = decode_pnm};
 
 // The first bytes of a kind of file. Those with no codec are here to be refused by name.
 struct Signature {
@@ -46,10 +49,14 @@ constexpr Signature kSignatures[] = {
     {0, "II+\0"sv, &kTiff},
     {0, "MM\0+"sv, &kTiff},
     {8, "WEBP", &kWebp},
-    {0, "BM", nullptr, "a BMP picture"},
-    {0, "GIF8", nullptr, "a GIF picture"},
-    {0, "P5", nullptr, "a PGM picture"},
-    {0, "P6", nullptr, "a PPM picture"},
+    {0, "BM", &kBmp},
+    {0, "GIF8", &kGif},
+    {0, "P1", &kPnm},
+    {0, "P2", &kPnm},
+    {0, "P3", &kPnm},
+    {0, "P4", &kPnm},
+    {0, "P5", &kPnm},
+    {0, "P6", &kPnm},
     {4, "ftyphei", nullptr, "a HEIC picture"},
     {4, "ftypavif", nullptr, "an AVIF picture"},
     {4, "ftyp", nullptr, "a video"},
@@ -66,7 +73,8 @@ const Codec& codec_for(const EncodedPicture& file) {
     kind = signature.kind;
     break;
   }
-  fail(ErrorCode::bad_picture, "{}: a JPEG, PNG, TIFF or WebP picture is needed, but this is {}.{}",
+  fail(ErrorCode::bad_picture,
+       "{}: a JPEG, PNG, TIFF, WebP, BMP, GIF or PNM picture is needed, but this is {}.{}",
        file.name, kind, kind.ends_with("picture") ? " Convert it to PNG." : "");
 }
 
@@ -96,7 +104,7 @@ void encode_into(std::FILE* out, ImageView image, PictureFormat format) {
     return encode_into(out, to_rgb(image), format);
   }
   constexpr Codec kCodecs[] = {kJpeg, kPng, kTiff, kWebp};
-  std::ranges::find(kCodecs, format, &Codec::format)->encode(image, out);
+  std::ranges::find(kCodecs, std::optional(format), &Codec::format)->encode(image, out);
 }
 
 }  // namespace
@@ -190,10 +198,10 @@ std::optional<PictureFormat> picture_format_of(const std::filesystem::path& path
 }
 
 bool has_picture_extension(const std::filesystem::path& path) {
-  constexpr std::string_view kRefused[] = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2",
-                                           ".jxl",  ".pbm", ".pgm", ".pnm",  ".ppm"};
+  constexpr std::string_view kOthers[] = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2",
+                                          ".jxl",  ".pbm", ".pgm", ".pnm",  ".ppm"};
   return picture_format_of(path) ||
-         std::ranges::count(kRefused, to_lower(path.extension().native())) > 0;
+         std::ranges::count(kOthers, to_lower(path.extension().native())) > 0;
 }
 
 ImageView crop(ImageView image, const Box& box) {

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+import scenes
 import squares
 from PIL import Image
 
@@ -42,3 +43,15 @@ def picture(run):
         return Path(name)
 
     return write
+
+
+@pytest.fixture(scope="session")
+def moving_model(tmp_path_factory):
+    return scenes.write_model(tmp_path_factory.mktemp("moving"))
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """The scene of scenes.py in H.264, with its index first."""
+    options = ["-pix_fmt", "yuv420p", "-crf", "10", "-g", "10", "-movflags", "faststart"]
+    return scenes.write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4", *options)

@@ -168,8 +168,14 @@ def test_inputs_are_never_overwritten(run, squares_model, picture):
         ("scene.png --unknown", 2, "--unknown"),
         ("scene.png --device cuda", 1, "no CUDA"),
         ("scene.png -o scene.png/out", 1, "cannot make this folder"),
-        ("clip.mp4", 1, "not supported yet"),
-        ("0", 1, "cameras"),
+        ("clip.mp4", 1, "No such file"),
+        ("99", 1, "no camera at /dev/video99"),
+        ("scene.png --track", 2, "need a video"),
+        ("scene.png --line 1,2,3", 2, "X1,Y1,X2,Y2 is needed"),
+        ("scene.png --line 5,5,5,5", 2, "two different points"),
+        ("scene.png --line 0,0.5,1,0.5", 2, "are pixels"),
+        ("scene.png --zone 0,0,5,5,9,9", 2, "not all in a row"),
+        ("scene.png --json clip.mp4", 2, "names a video"),
     ],
 )
 def test_mistakes_are_explained(run, squares_model, picture, arguments, status, message):

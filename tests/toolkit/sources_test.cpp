@@ -46,12 +46,37 @@ TEST(Sources, ABadSourceIsReportedAndTheRestAreListed) {
   const TempDir folder;
   const std::vector<std::string> sources = {folder / "absent.jpg", folder.write("clip.MP4", ""),
                                             folder.write("a.jpg", ""), folder.write("l.txt", "\n")};
-  const PictureList list = list_pictures(sources);
+  const SourceList list = list_pictures(sources);
   EXPECT_THAT(list.pictures, ElementsAre(folder / "a.jpg"));
   ASSERT_EQ(list.errors.size(), 3);
   EXPECT_THAT(list.errors[0].what(), HasSubstr("No such file"));
   EXPECT_THAT(list.errors[1].what(), HasSubstr("videos"));
   EXPECT_THAT(list.errors[2].what(), HasSubstr("names no pictures"));
+}
+
+TEST(Sources, VideosKeepTheirPlaceAmongThePictures) {
+  const TempDir folder;
+  const std::vector<std::string> sources = {folder.write("a.jpg", ""), folder.write("b.MKV", ""),
+                                            "RTSP://127.0.0.1/1", folder.write("c.jpg", "")};
+  const SourceList list = list_sources(sources);
+  EXPECT_EQ(list.pictures.size(), 2);
+  ASSERT_EQ(list.videos.size(), 2);
+  EXPECT_EQ(list.videos[1].source, sources[2]);
+  EXPECT_EQ(list.videos[1].pictures_before, 1);
+}
+
+TEST(Sources, AddressesLoseTheirSecrets) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"me@home/a=b.mp4", "me@home/a=b.mp4"},
+      {"rtsp://camera:554/live", "rtsp://camera:554/live"},
+      {"rtsp://admin:secret@camera:554/live", "rtsp://camera:554/live"},
+      {"rtsp://admin:se@cr#et@[::1]/live", "rtsp://[::1]/live"},
+      {"rtsp://admin:se/c=ret@camera/live", "rtsp://camera/live"},
+      {"rtsp://admin:12/secret@camera/live", "rtsp://camera/live"},
+      {"rtsp://camera/user=admin_password=secret_channel=1", "rtsp://camera/user=***"},
+      {"http://camera/v?channel=2&pwd=12&token=se@cret",
+       "http://camera/v?channel=2&pwd=***&token=***"}};
+  for (const auto& [given, shown] : cases) EXPECT_EQ(hide_secrets(given), shown);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "api/toolkit/video_address.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "oncelook/picture.h"
@@ -101,13 +102,14 @@ struct ResultsFolder::Impl {
     return true;
   }
 
-  void name_pictures(std::span<const fs::path> pictures) {
+  void name_pictures(std::span<const fs::path> pictures, size_t first_video) {
     const std::vector<fs::path> folders = kept_folders(pictures);
     // Those that can keep their own name choose first.
     std::vector<size_t> numbered;
     for (size_t i = 0; i < pictures.size(); ++i) {
       names.push_back({folders[i] / shortened(pictures[i].stem()),
                        picture_format_of(pictures[i]) ? pictures[i].extension() : ".jpg"});
+      if (i >= first_video) names[i].extension = ".mp4";
       if (!reserve(names[i].stem, names[i].extension)) numbered.push_back(i);
     }
     std::map<std::string, int> last_number;
@@ -125,6 +127,7 @@ struct ResultsFolder::Impl {
 
   Name name_of(RunPicture picture) {
     const Name& file = names.at(picture.index);
+    if (picture.frame) return {fmt::format("{}_{}", file.stem, *picture.frame), ".jpg"};
     if (!picture.page) return file;
     const std::scoped_lock lock(mutex);
     const auto [entry, is_new] = page_names.try_emplace({picture.index, *picture.page}, file);
@@ -136,13 +139,14 @@ struct ResultsFolder::Impl {
     return name;
   }
 
-  fs::path claim(const std::string& stem, const std::string& extension) {
+  // A stream's frames have no end, so their names are not kept. Their numbers keep them apart.
+  fs::path claim(const std::string& stem, const std::string& extension, bool keep = true) {
     const std::scoped_lock lock(mutex);
     std::string file = stem + extension;
     for (int number = 2; !is_free(file); ++number) {
       file = fmt::format("{}-{}{}", stem, number, extension);
     }
-    taken.insert(to_lower(file));
+    if (keep) taken.insert(to_lower(file));
     return folder / file;
   }
 
@@ -174,7 +178,8 @@ fs::path new_run_folder(const fs::path& root) {
   }
 }
 
-ResultsFolder::ResultsFolder(const fs::path& folder, std::span<const fs::path> pictures)
+ResultsFolder::ResultsFolder(const fs::path& folder, std::span<const fs::path> pictures,
+                             std::span<const ListedVideo> videos)
     : impl_(std::make_unique<Impl>()) {
   make_folder(folder);
   std::error_code unknown;
@@ -183,11 +188,13 @@ ResultsFolder::ResultsFolder(const fs::path& folder, std::span<const fs::path> p
   }
   impl_->folder = folder;
   impl_->holds_only_results = fs::exists(folder / kResultsMarker, unknown);
-  for (const fs::path& picture : pictures) {
+  std::vector<fs::path> sources(pictures.begin(), pictures.end());
+  for (const ListedVideo& video : videos) sources.push_back(path_for_naming(video.source));
+  for (const fs::path& picture : sources) {
     struct stat status {};
     if (stat(picture.c_str(), &status) == 0) impl_->inputs.emplace(status.st_dev, status.st_ino);
   }
-  impl_->name_pictures(pictures);
+  impl_->name_pictures(sources, pictures.size());
 }
 
 ResultsFolder::~ResultsFolder() = default;
@@ -203,8 +210,10 @@ void ResultsFolder::save_picture(RunPicture picture, ImageView image) {
 
 void ResultsFolder::save_labels(RunPicture picture, const PictureReport& report,
                                 bool with_confidence) {
-  save_file(path() / labels_file(impl_->name_of(picture).stem),
-            to_yolo_labels(report, with_confidence));
+  const std::string stem = impl_->name_of(picture).stem;
+  save_file(
+      picture.frame ? impl_->claim("labels/" + stem, ".txt", false) : path() / labels_file(stem),
+      to_yolo_labels(report, with_confidence));
 }
 
 void ResultsFolder::save_crops(RunPicture picture, const PictureReport& report, ImageView image) {
@@ -212,22 +221,40 @@ void ResultsFolder::save_crops(RunPicture picture, const PictureReport& report, 
   int number = 0;
   for (const Detection& detection : report.detections) {
     const std::string kind = folder_name_for(class_name(report.names, detection.class_id));
-    Impl::save_image(impl_->claim(fmt::format("crops/{}/{}_{}", kind, stem, number++), extension),
+    Impl::save_image(impl_->claim(fmt::format("crops/{}/{}_{}", kind, stem, number++), extension,
+                                  !picture.frame),
                      crop(image, detection.box));
   }
 }
 
 void ResultsFolder::save_grid(RunPicture picture, size_t head, ImageView image) {
   const auto [stem, extension] = impl_->name_of(picture);
-  Impl::save_image(impl_->claim(fmt::format("grids/{}_{}", stem, head), extension), image);
+  Impl::save_image(impl_->claim(fmt::format("grids/{}_{}", stem, head), extension, !picture.frame),
+                   image);
 }
 
 void ResultsFolder::save_tensors(RunPicture picture, std::span<const RawTensor> tensors) {
   const std::string stem = impl_->name_of(picture).stem;
   int number = 0;
   for (const RawTensor& tensor : tensors) {
-    save_file(impl_->claim(fmt::format("raw/{}_{}", stem, number++), ".npy"), to_npy(tensor));
+    save_file(impl_->claim(fmt::format("raw/{}_{}", stem, number++), ".npy", !picture.frame),
+              to_npy(tensor));
   }
+}
+
+fs::path ResultsFolder::video_file(size_t video) {
+  const auto [stem, extension] = impl_->name_of(video);
+  fs::path file = path() / (stem + extension);
+  make_folder(file.parent_path());
+  return file;
+}
+
+fs::path ResultsFolder::tracks_file(size_t video) {
+  return impl_->claim("tracks/" + impl_->name_of(video).stem, ".txt");
+}
+
+fs::path ResultsFolder::counts_file() {
+  return impl_->claim("counts", ".csv");
 }
 
 }  // namespace oncelook

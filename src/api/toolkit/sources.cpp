@@ -5,6 +5,7 @@
 #include <set>
 #include <system_error>
 
+#include "api/toolkit/video_address.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -58,13 +59,11 @@ fs::path locate_listed(std::string_view line, const fs::path& folder) {
   return folder / line;
 }
 
-bool is_video_source(const std::string& source, const std::string& ending) {
-  constexpr std::string_view kVideos[] = {".asf", ".avi",  ".flv", ".h264", ".m4v",  ".mkv", ".mov",
-                                          ".mp4", ".mpeg", ".mpg", ".ts",   ".webm", ".wmv"};
-  const bool camera_number = !source.empty() && source.size() <= 2 && !path_exists(source) &&
-                             source.find_first_not_of("0123456789") == std::string::npos;
-  return camera_number || source.starts_with("/dev/video") || source.starts_with("rtsp://") ||
-         source.starts_with("rtmp://") || std::ranges::count(kVideos, ending) > 0;
+void check_video_exists(const std::string& source) {
+  const auto [kind, address] = parse_video_address(source);
+  if (kind == SourceKind::camera && !path_exists(address)) {
+    fail(ErrorCode::io, "{}: there is no camera at {}. Is it plugged in?", source, address);
+  }
 }
 
 std::vector<fs::path> pictures_of_source(const std::string& source) {
@@ -73,26 +72,45 @@ std::vector<fs::path> pictures_of_source(const std::string& source) {
   if (fs::is_directory(source, error)) {
     std::vector<fs::path> pictures = pictures_in_folder(source);
     if (pictures.empty()) {
-      fail(ErrorCode::bad_data, "{}: this folder holds no pictures (.jpg, .png, .tif, .webp).",
+      fail(ErrorCode::bad_data,
+           "{}: this folder holds no pictures (.jpg, .png, .tif, .webp). Give videos by name.",
            source);
     }
     return pictures;
   }
-  if (is_video_source(source, ending)) {
-    fail(ErrorCode::unsupported,
-         "{}: videos, cameras and streams are not supported yet. Save the frames as pictures, for "
-         "example with `ffmpeg -i VIDEO frames/%06d.jpg`.",
-         source);
-  }
   if (error && source.find("://") != std::string::npos) {
-    fail(ErrorCode::unsupported, "{}: a file is needed, not an address. Download it first.",
-         source);
+    fail(
+        ErrorCode::unsupported,
+        "{}: only videos and streams are read from an address, by RTSP or HTTP. Download it first.",
+        hide_secrets(source));
   }
   if (error) fail(ErrorCode::io, "{}: cannot read it: {}.", source, error.message());
   if (ending != ".txt" && ending != ".list") return {source};
   std::vector<fs::path> pictures = pictures_in_list(source);
   if (pictures.empty()) fail(ErrorCode::bad_data, "{}: this list names no pictures.", source);
   return pictures;
+}
+
+SourceList list_all(std::span<const std::string> sources, bool with_videos) {
+  SourceList list;
+  for (const std::string& source : sources) {
+    try {
+      std::error_code unknown;
+      const bool is_file = parse_video_address(source).kind == SourceKind::file;
+      if (!is_video_source(source) || fs::is_directory(source, unknown) || (is_file && unknown)) {
+        std::ranges::move(pictures_of_source(source), std::back_inserter(list.pictures));
+      } else if (with_videos) {
+        check_video_exists(source);
+        list.videos.push_back({source, list.pictures.size()});
+      } else {
+        fail(ErrorCode::unsupported, "{}: pictures are needed here, not videos.",
+             hide_secrets(source));
+      }
+    } catch (const Error& error) {
+      list.errors.push_back(error);
+    }
+  }
+  return list;
 }
 
 }  // namespace
@@ -118,16 +136,12 @@ std::vector<fs::path> pictures_in_list(const fs::path& list) {
   return pictures;
 }
 
-PictureList list_pictures(std::span<const std::string> sources) {
-  PictureList list;
-  for (const std::string& source : sources) {
-    try {
-      std::ranges::move(pictures_of_source(source), std::back_inserter(list.pictures));
-    } catch (const Error& error) {
-      list.errors.push_back(error);
-    }
-  }
-  return list;
+SourceList list_sources(std::span<const std::string> sources) {
+  return list_all(sources, true);
+}
+
+SourceList list_pictures(std::span<const std::string> sources) {
+  return list_all(sources, false);
 }
 
 }  // namespace oncelook

@@ -1,5 +1,6 @@
 """Tiles, TIFF stacks and very large pictures."""
 
+import csv
 import json
 import os
 import resource
@@ -95,6 +96,14 @@ def test_a_stack_gives_each_page(detect, picture, options):
     labels = {file.stem: file.read_text().count("\n") for file in Path("out/labels").iterdir()}
     assert labels == {"stack_page0": 3, "stack_page1-2": 1, "stack_page2": 0, "stack_page1": 3}
     assert {file.stem for file in Path("out").glob("*.tif")} == labels.keys()
+
+
+@pytest.mark.parametrize("flags", [[], ["--count"]])
+def test_csv_rows_name_their_page(detect, flags):
+    tifffile.imwrite("a.tif", np.stack(PAGES), photometric="rgb")
+    detect("a.tif", "--csv", "a.csv", *flags)
+    sources = {row["source"] for row in csv.DictReader(Path("a.csv").read_text().splitlines())}
+    assert sources >= {"a.tif, page 0", "a.tif, page 1"}
 
 
 def test_a_thumbnail_is_no_page(run, squares_model):

@@ -76,7 +76,9 @@ std::string csv_header(bool for_video) {
 }
 
 std::string to_csv_rows(const PictureReport& report, bool for_video) {
-  const std::string source = csv_text(report.source);
+  const std::string source =
+      csv_text(report.page ? fmt::format("{}, page {}", report.source, *report.page)
+                           : std::string(report.source));
   const std::string when =
       report.frame ? fmt::format("{},{:.6f}", *report.frame, report.seconds) : ",";
   std::string rows;

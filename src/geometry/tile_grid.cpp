@@ -45,9 +45,12 @@ int TileGrid::home_of(const Box& box) const {
 std::vector<TileGrid> tile_pyramid(int width, int height, int side, float overlap) {
   // An object of half a tile still spans an eighth of the next one, at a sixteenth of the work.
   constexpr int64_t kGrowth = 4;
+  const int64_t longest = std::max(width, height);
   std::vector<TileGrid> grids = {{width, height, side, overlap}};
   while (grids.back().count() > 1) {
-    side = static_cast<int>(std::min<int64_t>(side * kGrowth, std::max(width, height)));
+    // Tiles that are nearly as large as the picture would show little that it does not.
+    const int64_t next = side * kGrowth;
+    side = static_cast<int>(3 * next < 2 * longest ? next : longest);
     grids.emplace_back(width, height, side, overlap);
   }
   return grids;

@@ -59,6 +59,7 @@ TEST(TileGrid, APyramidEndsWithTheWholePicture) {
   ASSERT_THAT(grids, SizeIs(4));
   EXPECT_EQ(grids[1].side(), 2560);
   EXPECT_EQ(grids[3].tile(0), (Box{0, 0, 20'000, 9'000}));
+  EXPECT_THAT(tile_pyramid(3000, 3000, 640, 0.2F), SizeIs(2));
 }
 
 TEST(TileMerge, GivesEachObjectOnceWhateverItsSizeAndTheOverlap) {

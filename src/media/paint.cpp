@@ -63,7 +63,8 @@ void draw_rectangle(Image& image, const Box& box, Color color, int line_width) {
 
 void draw_line(Image& image, const Line& line, Color color, int line_width) {
   const Brush brush(color, image.format());
-  const auto [from, to] = line;
+  const Point from = line.from;
+  const Point to = line.to;
   const float reach = static_cast<float>(line_width) / 2 + 0.5F;
   const float dx = to.x - from.x;
   const float dy = to.y - from.y;

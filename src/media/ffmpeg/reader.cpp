@@ -23,7 +23,8 @@ Reader::Reader(ReaderSettings settings) : settings_(std::move(settings)) {
   input_ = open_input(settings_, {interrupt, this});
   const int index = av_find_best_stream(input_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   if (index < 0 || (input_->streams[index]->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) {
-    fail(ErrorCode::bad_picture, "{}: it holds no video.", settings_.name);
+    fail(ErrorCode::bad_picture, "{}: it holds no video, or is cut off before its index.",
+         settings_.name);
   }
   video_ = input_->streams[index];
   const bool has_length = input_->duration > 0 || (input_->pb && avio_size(input_->pb) > 0);

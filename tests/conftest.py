@@ -1,6 +1,7 @@
 """What every Python test shares: the program, the test data and the --full option."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -62,3 +63,20 @@ def oncelook(binary, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def browser():
+    from selenium import webdriver
+
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs the packages chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    # Containers have no user namespaces for the sandbox. No host name resolves.
+    for flag in ("--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    service = webdriver.ChromeService(shutil.which("chromedriver"))
+    with webdriver.Chrome(options, service) as driver:
+        yield driver

@@ -2,8 +2,8 @@ import functools
 import json
 from pathlib import Path
 
+import clips
 import pytest
-import scenes
 import squares
 from PIL import Image
 
@@ -47,11 +47,11 @@ def picture(run):
 
 @pytest.fixture(scope="session")
 def moving_model(tmp_path_factory):
-    return scenes.write_model(tmp_path_factory.mktemp("moving"))
+    return clips.write_model(tmp_path_factory.mktemp("moving"))
 
 
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
-    """The scene of scenes.py in H.264, with its index first."""
+    """The scene of clips.py in H.264, with its index first."""
     options = ["-pix_fmt", "yuv420p", "-crf", "10", "-g", "10", "-movflags", "faststart"]
-    return scenes.write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4", *options)
+    return clips.write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4", *options)

@@ -10,17 +10,17 @@ import subprocess
 import threading
 from pathlib import Path
 
+import clips
 import pytest
-import scenes
 from cameras import Camera
+from clips import FRAMES, ffmpeg, probe
 from PIL import Image
-from scenes import FRAMES, ffmpeg, probe
 
 
 @pytest.fixture(scope="module")
 def frames(clip):
     def jpeg(frame):
-        Image.fromarray(scenes.draw(frame)).save(file := io.BytesIO(), "JPEG", quality=95)
+        Image.fromarray(clips.draw(frame)).save(file := io.BytesIO(), "JPEG", quality=95)
         return file.getvalue()
 
     delimiter = b"\0\0\0\1\x09"

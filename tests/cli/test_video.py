@@ -8,12 +8,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import clips
 import numpy as np
 import pytest
-import scenes
 import squares
+from clips import FRAMES, ffmpeg, probe
 from PIL import Image
-from scenes import FRAMES, ffmpeg, probe
 
 SOUND = ["-f", "lavfi", "-i", "sine=duration=2.4"]
 
@@ -47,7 +47,7 @@ def as_pictures(watch, video, **options):
     ],
 )
 def test_a_frame_has_the_boxes_of_its_picture(watch, options):
-    video = scenes.write_clip("./a:b.mkv", *options.split())
+    video = clips.write_clip("./a:b.mkv", *options.split())
     records = watch("a:b.mkv", "-o", "out", "--threads", 3)
     assert [(r["frame"], r["time"]) for r in records] == [(i, i / 25) for i in range(FRAMES)]
     assert found(records) == found(as_pictures(watch, video))
@@ -78,7 +78,7 @@ def test_a_rotated_clip_is_searched_and_saved_upright(watch, clip, degrees):
 )
 def test_the_output_keeps_uneven_times_and_the_sound(watch, name, sound):
     uneven = ["-vf", "select='mod(n,7)-3'", "-fps_mode", "passthrough", "-c:v", "libx264"]
-    scenes.write_clip(name, *SOUND, *uneven, "-pix_fmt", "yuv420p", "-c:a", sound)
+    clips.write_clip(name, *SOUND, *uneven, "-pix_fmt", "yuv420p", "-c:a", sound)
     records = watch(name, "-o", "out")
     given, saved = probe(name), probe("out/a.mp4")
     start = min(float(stream["start_time"]) for stream in given.values())
@@ -100,7 +100,7 @@ def test_identities_hold_and_counts_are_exact(watch, clip):
         for detection in record["detections"]:
             x1, y1, x2, y2 = detection["box"].values()
             centre = ((x1 + x2) / 2, (y1 + y2) / 2)
-            distances = [math.dist(centre, c) for c in scenes.centres(record["frame"])]
+            distances = [math.dist(centre, c) for c in clips.centres(record["frame"])]
             pairs.add((int(np.argmin(distances)), detection["track_id"]))
     assert len(pairs) == len({path for path, _ in pairs}) == len({i for _, i in pairs}) == 4
     assert min(map(len, found(records))) <= 2
@@ -121,7 +121,7 @@ def test_identities_hold_and_counts_are_exact(watch, clip):
 
 
 def test_a_stride_keeps_frame_numbers_and_order_among_pictures(watch, clip, picture):
-    picture(pixels=scenes.draw(0))
+    picture(pixels=clips.draw(0))
     options = ["--vid-stride", 20, "--csv", "boxes.csv", "--save-txt", "-o", "out"]
     records = watch("scene.png", clip, "scene.png", *options)
     assert [record.get("frame") for record in records] == [None, 0, 20, 40, None]
@@ -158,7 +158,7 @@ def test_the_input_is_never_replaced(watch, clip):
 
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
 def test_a_cut_off_file_gives_its_good_frames(watch, name):
-    scenes.write_clip(name, "-c:v", "mpeg4", "-movflags", "faststart")
+    clips.write_clip(name, "-c:v", "mpeg4", "-movflags", "faststart")
     whole = watch(name, "--no-save")
     os.truncate(name, Path(name).stat().st_size * 2 // 3)
     records = watch(name, "-o", "out", status=1)
@@ -216,7 +216,7 @@ def test_only_video_needs_the_module(binary, moving_model, clip, picture):
     ],
 )
 def test_rare_picture_formats(watch, name, mode):
-    Image.fromarray(scenes.draw(0)[:, :157]).convert(mode).save(name)
+    Image.fromarray(clips.draw(0)[:, :157]).convert(mode).save(name)
     Image.open(name).convert("RGB").save("same.png")
     rare, usual = watch(name, "same.png", "--conf", 1e-9, "--no-save")
     assert rare["detections"] == usual["detections"] != []
@@ -238,3 +238,16 @@ def test_real_clips(watch, test_data, name, frames):
     ffmpeg("-i", video, "-vf", "select='not(mod(n,10))'", "-fps_mode", "passthrough", "%04d.png")
     pictures = watch(*sorted(Path().glob("*.png")), "--no-save", model=model)
     assert found(records[::10]) == found(pictures)
+
+
+@pytest.mark.full
+def test_the_output_plays_in_a_browser(watch, browser):
+    watch(clips.write_clip("a.avi", *SOUND, "-c:a", "pcm_s16le"), "-o", "out")
+    Path("page.html").write_text('<video src="out/a.mp4" muted></video>')
+    browser.get(Path("page.html").resolve().as_uri())
+    played = browser.execute_async_script("""
+        const [done] = arguments, video = document.querySelector("video");
+        video.onended = () =>
+            done([video.videoWidth, video.currentTime, video.webkitAudioDecodedByteCount > 0]);
+        video.play().catch(error => done(error.message));""")
+    assert played == [clips.WIDTH, pytest.approx(2.4, abs=0.05), True]

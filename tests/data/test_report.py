@@ -1,7 +1,5 @@
 """The HTML report, as text and in Chromium."""
 
-import shutil
-
 import pytest
 from PIL import Image
 from scenes import write_scene
@@ -34,23 +32,6 @@ def test_the_page_stands_alone_and_names_stay_text(report):
     assert page.count("href=") == page.count('href="data:image/jpeg;base64,') == 1
     for markup in ("<script", "<img", "<link", "a<b>"):
         assert markup not in page
-
-
-@pytest.fixture
-def browser():
-    from selenium import webdriver
-
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs the packages chromium and chromium-driver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    # Containers have no user namespaces for the sandbox. No host name resolves.
-    for flag in ("--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = webdriver.ChromeService(shutil.which("chromedriver"))
-    with webdriver.Chrome(options, service) as driver:
-        yield driver
 
 
 @pytest.mark.full

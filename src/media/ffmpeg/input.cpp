@@ -47,6 +47,9 @@ void fail_to_read(const ReaderSettings& settings, int status) {
   }
   const char* remedy = "";
   if (status == AVERROR_HTTP_UNAUTHORIZED) remedy = " Check the user name and the password.";
+  if (status == AVERROR(EIO) && settings.address.starts_with("https:")) {
+    remedy = " Is the server's certificate one that this computer trusts?";
+  }
   if (settings.kind == SourceKind::camera) {
     remedy = " Is the camera plugged in and free, and are you in the group `video`?";
   }

@@ -65,7 +65,7 @@ void Workers::run_ranges(int count, size_t item_bytes, FunctionRef<void(int, int
   };
   const Blocks blocks =
       split_for_threads(count, items_in(8 << 10), items_in(64 << 10), 1, threads());
-  run(blocks.count,
+  run(blocks.count(),
       [&](int block, Worker& worker) { task(blocks.first(block), blocks.size(block), worker); });
 }
 

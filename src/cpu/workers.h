@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
@@ -64,13 +65,19 @@ class Workers {
 };
 
 /// Items in blocks of nearly equal size.
-struct Blocks {
-  int items = 0;
-  int count = 1;
+class Blocks {
+ public:
+  Blocks(int items, int count) : count_(count), size_(items / count), longer_(items % count) {}
 
-  int first(int block) const { return static_cast<int>(int64_t{items} * block / count); }
-  int size(int block) const { return first(block + 1) - first(block); }
-  int largest() const { return ceil_div(items, count); }
+  int count() const { return count_; }
+  int first(int block) const { return block * size_ + std::min(block, longer_); }
+  int size(int block) const { return size_ + (block < longer_ ? 1 : 0); }
+  int largest() const { return size(0); }
+
+ private:
+  int count_;
+  int size_;
+  int longer_;
 };
 
 /// Blocks of at most `most` items. They shrink as far as `least` if that lets their tasks, `parts`

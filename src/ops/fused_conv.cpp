@@ -27,8 +27,12 @@ void FusedConv::reference(Operands in, std::span<Tensor> out) const {
   const int64_t cells = result.dim(2) * result.dim(3);
   for (int64_t i = 0; i < result.size(); ++i) {
     const int64_t filter = i / cells % result.dim(1);
-    values[i] = activation(values[i] * in[kFactor].values<float>()[filter] +
-                           in[kBias].values<float>()[filter]);
+    float sum = values[i] * in[kFactor].values<float>()[filter] + in[kBias].values<float>()[filter];
+    if (in.has(kCoarse)) {
+      const int64_t width = result.dim(3);
+      sum += in[kCoarse].values<float>()[i / width / 2 * (width / 2) + i % width / 2];
+    }
+    values[i] = activation(sum);
   }
   if (in.has(kResidual)) {
     result = Arithmetic(Arithmetic::Kind::add).evaluate({result, in[kResidual]})[0];

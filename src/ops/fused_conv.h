@@ -7,9 +7,10 @@ namespace oncelook::ops {
 
 /// A convolution with the steps that follow it: activation(conv * factor + bias), and then either
 /// the sum with a residual map or the maximum of each 2x2 block. Only the fusion pass makes it.
+/// A coarse map, of half the size, is doubled and added before the activation.
 /// The factors stay apart from the weights, so that those are read once, from where they lie.
 struct FusedConv final : Op {
-  enum Operand { kInput, kWeights, kFactor, kBias, kResidual };
+  enum Operand { kInput, kWeights, kFactor, kBias, kResidual, kCoarse };
 
   Conv conv;
   Activation activation;

@@ -219,8 +219,8 @@ TEST(Partition, DividesEvenlyAmongManyThreads) {
   for (const int threads : {2, 3, 16, 24, 64}) {
     const Blocks blocks = split_for_threads(6400, 24, 96, 1, threads);
     EXPECT_LE(blocks.largest(), 96);
-    EXPECT_GE(blocks.count, 0.95 * round_up(blocks.count, threads)) << threads << " threads";
-    EXPECT_EQ(blocks.first(blocks.count), 6400);
+    EXPECT_GE(blocks.count(), 0.95 * round_up(blocks.count(), threads)) << threads << " threads";
+    EXPECT_EQ(blocks.first(blocks.count()), 6400);
   }
 }
 

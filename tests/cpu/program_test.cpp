@@ -11,6 +11,7 @@
 #include "ops/resize.h"
 #include "ops/select.h"
 #include "passes/fuse.h"
+#include "passes/hoist_upsampling.h"
 #include "support/nets.h"
 
 namespace oncelook::testing {
@@ -26,7 +27,7 @@ class Compiled {
   explicit Compiled(const Graph& graph, const std::vector<std::optional<Gate>>& gates = {},
                     cpu::Compiler compiler = cpu::Compiler(cpu::Int16Use::none))
       : input(random_tensor(graph.shape(graph.inputs()[0]), 7)),
-        program_(compiler.compile(fuse_convolutions(graph), gates, pool_)),
+        program_(compiler.compile(hoist_upsampling(fuse_convolutions(graph)), gates, pool_)),
         execution(program_->start(nullptr)) {}
 
   std::vector<Tensor> run(std::optional<float> confidence = std::nullopt,
@@ -180,6 +181,23 @@ TEST(Program, RunsSeparableBlocksRowByRow) {
   expect_matches_reference(graph);
   EXPECT_THAT(Compiled(graph).kernels(),
               ::testing::ElementsAre("expand+depthwise+project", "expand+depthwise"));
+}
+
+TEST(Program, ConvolvesACoarseMapBeforeDoublingIt) {
+  NetBuilder net;
+  const ValueId fine = net.conv(net.input(3, 14, 22), {6});
+  const ValueId doubled =
+      net.add(ops::Resize::repeating(), {net.conv(fine, {10, 3, {}, 2}), kAbsent,
+                                         net.graph.add_constant(Tensor::floats({1, 1, 2, 2}))});
+  const Graph graph =
+      net.finish({net.conv(net.concat({doubled, fine}), {70, 1, kLeaky}),
+                  net.sum(fine, net.conv(net.concat({fine, doubled}), {6, 1, kSilu}))});
+  expect_matches_reference(graph);
+  EXPECT_THAT(Compiled(graph).kernels(), Not(Contains("resize")));
+  const Tensor input = random_tensor({1, 3, 14, 22}, 7);
+  EXPECT_LT(relative_error(run_reference(hoist_upsampling(fuse_convolutions(graph)), {input})[0],
+                           run_reference(graph, {input})[0]),
+            1e-5);
 }
 
 TEST(Program, SeededGraphsAgreeWithTheReference) {

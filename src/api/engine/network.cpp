@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "passes/fuse.h"
+#include "passes/hoist_upsampling.h"
 
 namespace oncelook {
 namespace {
@@ -68,7 +69,7 @@ const Program& Network::program_for(const InputRecipe& recipe, ThreadPool& pool)
     const Graph fused =
         own_size ? fuse_convolutions(model_.graph)
                  : fuse_convolutions(at_input_size(model_, recipe.width, recipe.height).graph);
-    program = compiler_.compile(fused, gates, pool);
+    program = compiler_.compile(hoist_upsampling(fused), gates, pool);
   }
   return *program;
 }

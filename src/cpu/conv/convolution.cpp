@@ -17,9 +17,11 @@ ConvLayer ConvLayer::with_filters(std::span<const int> picked) const {
 }
 
 Epilogue::Epilogue(const ConvLayer& layer)
-    : bias_(layer.filters() + kCacheLine / sizeof(float)),
-      slope_(layer.activation.rising_slope().value_or(1)),
-      rest_(layer.activation.rising_slope() ? Activation{} : layer.activation) {
+    : bias_(layer.filters() + kCacheLine / sizeof(float)), rest_(layer.activation) {
+  if (layer.activation.rising_slope() && !layer.adds_coarse) {
+    slope_ = *layer.activation.rising_slope();
+    rest_ = {};
+  }
   std::ranges::copy(layer.bias.values<float>(), bias_.begin());
 }
 

@@ -22,6 +22,8 @@ struct ConvLayer {
   Tensor bias;
   Activation activation;
   bool pooled = false;
+  /// Only a pointwise layer of one group can have a coarse addend.
+  bool adds_coarse = false;
 
   int filters() const { return static_cast<int>(weights.dim(0)); }
   int group_channels() const { return static_cast<int>(weights.dim(1)); }
@@ -36,6 +38,7 @@ struct ConvMaps {
   Map out;
   /// Null where there is none.
   Pixels residual;
+  Map coarse;
 };
 
 /// What a step asks of the machine at the least.
@@ -76,7 +79,7 @@ class Epilogue {
  private:
   const ElementwiseKernels& kernels_ = elementwise_kernels();
   std::vector<float> bias_;
-  float slope_;
+  float slope_ = 1;
   Activation rest_;
 };
 

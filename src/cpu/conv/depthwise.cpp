@@ -7,7 +7,7 @@ namespace oncelook::cpu {
 DepthwiseConvolution::DepthwiseConvolution(const ConvLayer& layer, Packer& packer)
     : window_(layer.window),
       channels_(layer.filters()),
-      kernel_(depthwise_kernel(layer.window.x)),
+      kernel_(depthwise_kernel(layer.window)),
       epilogue_(layer),
       weight_stride_(round_up<std::ptrdiff_t>(channels_, kCacheLine / sizeof(float))) {
   const int taps = window_.taps();

@@ -84,7 +84,8 @@ DirectConvolution::DirectConvolution(const ConvLayer& layer, bool int16, Packer&
       members_(layer.pooled ? 4 : 1),
       weights_(layer, {}, int16, packer),
       epilogue_(layer),
-      zeros_(size_t{1} * layer.window.x.size * layer.group_channels()) {}
+      zeros_(size_t{1} * layer.window.x.size * layer.group_channels()),
+      block_cells_(block_cells()) {}
 
 int DirectConvolution::block_cells() const {
   // Thin layers keep a block in the first-level cache. Weights that overflow the second are read
@@ -96,6 +97,21 @@ int DirectConvolution::block_cells() const {
   return std::max(2, static_cast<int>(budget / row_bytes / 24)) * 24 / members_;
 }
 
+void DirectConvolution::add_coarse(const ConvMaps& maps, int first, int column,
+                                   Extent extent) const {
+  const int width = maps.out.width;
+  for (int cell = first, count = 0; cell < first + extent.count; cell += count) {
+    count = std::min(first + extent.count - cell, width - cell % width);
+    // Every other cell of a row reads the coarse row in order.
+    for (int offset = 0; offset < std::min(count, 2); ++offset) {
+      const Pixels out{maps.out.pixels[cell + offset] + column, 2 * maps.out.pixels.stride};
+      epilogue_.kernels().combine(
+          Combine::add, out, maps.coarse.at(cell / width / 2, (cell % width + offset) / 2, column),
+          out, {(count - offset + 1) / 2, extent.channels});
+    }
+  }
+}
+
 void DirectConvolution::run_panel(const ConvMaps& maps, int first, int count, int panel,
                                   const Block& block) const {
   const int column = weights_.layout().first_column(panel);
@@ -103,6 +119,7 @@ void DirectConvolution::run_panel(const ConvMaps& maps, int first, int count, in
   const Extent extent{count, weights_.layout().columns(panel)};
   if (members_ == 1) {
     block.multiply(panel, out);
+    if (maps.coarse.pixels.data != nullptr) add_coarse(maps, first, column, extent);
     epilogue_.finish(out, maps.residual.from(first, column), extent);
   } else {
     block.multiply(panel, block.sums());
@@ -113,11 +130,11 @@ void DirectConvolution::run_panel(const ConvMaps& maps, int first, int count, in
 void DirectConvolution::run(const ConvMaps& maps, Workers& workers) const {
   const int panels = weights_.layout().count();
   const Blocks blocks =
-      split_for_threads(maps.out.cells(), 24 / members_, block_cells(), panels, workers.threads());
+      split_for_threads(maps.out.cells(), 24 / members_, block_cells_, panels, workers.threads());
   // With many blocks, no thread needs to share one.
-  const int parts = blocks.count >= 8 * workers.threads() ? 1 : panels;
+  const int parts = blocks.count() >= 8 * workers.threads() ? 1 : panels;
   const Blocks shares{panels, parts};
-  workers.run(blocks.count * parts, [&](int task, Worker& worker) {
+  workers.run(blocks.count() * parts, [&](int task, Worker& worker) {
     const int index = task / parts;
     const int first = blocks.first(index);
     const int count = blocks.size(index);
@@ -131,8 +148,8 @@ void DirectConvolution::run(const ConvMaps& maps, Workers& workers) const {
 
 void DirectConvolution::run_range(const ConvMaps& maps, int first, int count,
                                   Worker& worker) const {
-  const Blocks blocks{count, ceil_div(count, block_cells())};
-  for (int index = 0; index < blocks.count; ++index) {
+  const Blocks blocks{count, ceil_div(count, block_cells_)};
+  for (int index = 0; index < blocks.count(); ++index) {
     Block block(*this, maps.in, blocks.size(index), worker);
     block.take_range(maps, first + blocks.first(index), false);
     for (int panel = 0; panel < weights_.layout().count(); ++panel) {

@@ -22,6 +22,7 @@ class DirectConvolution final : public CellConvolution {
   class Block;
 
   int block_cells() const;
+  void add_coarse(const ConvMaps& maps, int first, int column, Extent extent) const;
   void run_panel(const ConvMaps& maps, int first, int count, int panel, const Block& block) const;
 
   Window window_;
@@ -32,6 +33,7 @@ class DirectConvolution final : public CellConvolution {
   PackedWeights weights_;
   Epilogue epilogue_;
   std::vector<float> zeros_;
+  int block_cells_;
 };
 
 }  // namespace oncelook::cpu

@@ -5,10 +5,9 @@
 namespace oncelook::cpu {
 
 PanelLayout::PanelLayout(const ProductKernels& kernels, int columns)
-    : lanes_(kernels.lanes), columns_(columns) {
-  const int vectors = ceil_div(columns, lanes_);
-  vectors_ = {vectors, ceil_div(vectors, kernels.panel_vectors)};
-}
+    : lanes_(kernels.lanes),
+      columns_(columns),
+      vectors_(ceil_div(columns, lanes_), ceil_div(columns, lanes_ * kernels.panel_vectors)) {}
 
 PackedWeights::PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mixes, bool int16,
                              Packer& packer)

@@ -12,13 +12,13 @@ class PanelLayout {
  public:
   PanelLayout(const ProductKernels& kernels, int columns);
 
-  int count() const { return vectors_.count; }
+  int count() const { return vectors_.count(); }
   int first_column(int panel) const { return vectors_.first(panel) * lanes_; }
   int columns(int panel) const { return std::min(width(panel), columns_ - first_column(panel)); }
   /// In whole vectors.
   int width(int panel) const { return vectors_.size(panel) * lanes_; }
   int widest() const { return vectors_.largest() * lanes_; }
-  int total_width() const { return vectors_.items * lanes_; }
+  int total_width() const { return first_column(count()); }
 
  private:
   int lanes_;
@@ -48,7 +48,7 @@ class PackedWeights {
     (is_int16() ? int16_->multiply : kernels_.multiply)(product);
   }
   void quantize(const Rows& rows, int count, const QuantizedRows& out) const {
- int16_->quantize_rows(rows, count, out);
+    int16_->quantize_rows(rows, count, out);
   }
   Work work(double products) const {
     return {is_int16() ? 0 : products, is_int16() ? products : 0, static_cast<double>(bytes())};

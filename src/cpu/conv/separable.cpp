@@ -14,7 +14,7 @@ void SeparableBlock::run(const ConvMaps& maps, Workers& workers) const {
   // Each band expands the rows that it shares with its neighbours again, so bands are tall.
   const Blocks bands =
       split_for_threads(out.height, 1, expand != nullptr ? 40 : 8, 1, workers.threads());
-  workers.run(bands.count, [&](int band, Worker& worker) {
+  workers.run(bands.count(), [&](int band, Worker& worker) {
     const int ring = expand != nullptr ? window.span() : in.height;
     const auto [expanded, filtered] = worker.outer_scratch.carve<float, float>(
         expand != nullptr ? size_t{1} * ring * in.width * channels : 0,

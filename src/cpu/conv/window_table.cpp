@@ -49,8 +49,10 @@ void WindowTable::add(int y, int x, int count, int step) {
       for (; end > first && left + (end - 1) * advance + segment_taps_ > in_.width; --end) {
         segment[end - 1] = edge_segment(source_y, left + (end - 1) * advance);
       }
-      const Pixels pixels = in_.at(source_y);
-      for (int i = first; i < end; ++i) segment[i] = pixels[left + i * advance];
+      const float* const line = in_.at(source_y).data;
+      const std::ptrdiff_t pitch = advance * in_.pixels.stride;
+      std::ptrdiff_t offset = (left + first * advance) * in_.pixels.stride;
+      ONCELOOK_UNROLL for (int i = first; i < end; ++i, offset += pitch) segment[i] = line + offset;
     }
   }
 }

@@ -210,7 +210,7 @@ void WinogradConvolution::run(const ConvMaps& maps, Workers& workers) const {
   const int panels = weights_.layout().count();
   const Blocks blocks = split_for_threads(tiles(maps.out.height) * tiles(maps.out.width), 6,
                                           block_tiles(), panels, workers.threads());
-  workers.run(blocks.count * panels, [&](int task, Worker& worker) {
+  workers.run(blocks.count() * panels, [&](int task, Worker& worker) {
     const int index = task / panels;
     const Block block(*this, maps, blocks.first(index), blocks.size(index), worker);
     if (std::exchange(worker.prepared, index) != index) block.transform_input();

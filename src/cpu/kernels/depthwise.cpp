@@ -10,54 +10,60 @@ HWY_BEFORE_NAMESPACE();
 namespace oncelook::cpu::HWY_NAMESPACE {
 namespace {
 
-// Neighbouring outputs share their loads.
-constexpr int kBlock = 5;
-
-template <int kSize, int kStride, bool kAtEdge>
-HWY_INLINE void convolve_block(const DepthwiseRow& row, int column, int count) {
-  constexpr int kSpan = (kBlock - 1) * kStride + kSize;
-  const int left = row.window.source(row.first + column);
-  for_each_vector(row.channels, [&](int channel, auto io) ONCELOOK_LAMBDA {
-    Floats sums[kBlock];
-    ONCELOOK_UNROLL for (Floats& sum : sums) sum = Whole{}.load(row.bias + channel);
-    const float* weights = row.weights + channel;
-    for (int y = 0; y < row.row_count; ++y) {
-      Floats taps[kSize];
-      ONCELOOK_UNROLL for (int tap = 0; tap < kSize; ++tap, weights += row.weight_stride) {
-        taps[tap] = Whole{}.load(weights);
-      }
-      const float* in = row.rows[y] + channel;
-      ONCELOOK_UNROLL for (int x = 0; x < kSpan; ++x) {
-        if (kAtEdge && static_cast<unsigned>(left + x) >= static_cast<unsigned>(row.in_width)) {
-          continue;
-        }
-        const Floats value = io.load(in + (left + x) * row.in_stride);
-        ONCELOOK_UNROLL for (int i = 0; i < kBlock; ++i) {
-          const int tap = x - i * kStride;
-          if (tap >= 0 && tap < kSize) sums[i] = hn::MulAdd(value, taps[tap], sums[i]);
-        }
-      }
-    }
-    ONCELOOK_UNROLL for (int i = 0; i < kBlock; ++i) {
-      if (kAtEdge && i >= count) break;
-      io.store(leaky(sums[i], splat(row.slope)), row.out[column + i] + channel);
-    }
-  });
-}
-
+// Slides along the row with one vector of channels. The weights stay in registers, and each input
+// is loaded once and added to all the outputs under way whose windows hold it.
 template <int kSize, int kStride>
-void convolve_blocks(const DepthwiseRow& job) {
+void convolve_sliding(const DepthwiseRow& job) {
+  constexpr int kAhead = (kSize - 1) / kStride;
   // A copy, so that the stores cannot be taken to change it.
   const DepthwiseRow row = job;
-  for (int column = 0; column < row.count; column += kBlock) {
-    const int count = std::min(kBlock, row.count - column);
-    if (count == kBlock && row.window.source(row.first + column) >= 0 &&
-        row.window.source(row.first + column + kBlock - 1, kSize - 1) < row.in_width) {
-      convolve_block<kSize, kStride, false>(row, column, count);
-    } else {
-      convolve_block<kSize, kStride, true>(row, column, count);
+  const int left = row.window.source(row.first);
+  // The outputs before this one read nothing past the right edge.
+  const int inner = row.in_width - left < kSize
+                        ? 0
+                        : std::min(row.count, (row.in_width - left - kSize) / kStride + 1);
+  const Floats slope = splat(row.slope);
+  for_each_vector(row.channels, [&](int channel, auto io) ONCELOOK_LAMBDA {
+    // A row outside the map is one inside it, with weights of zero.
+    const float* lines[kSize];
+    Floats weights[kSize][kSize];
+    ONCELOOK_UNROLL for (int y = 0; y < kSize; ++y) {
+      const bool inside = y < row.row_count;
+      lines[y] = row.rows[inside ? y : 0] + channel;
+      ONCELOOK_UNROLL for (int tap = 0; tap < kSize; ++tap) {
+        weights[y][tap] =
+            inside ? Whole{}.load(row.weights + (y * kSize + tap) * row.weight_stride + channel)
+                   : hn::Zero(kFloats);
+      }
     }
-  }
+    const Floats bias = Whole{}.load(row.bias + channel);
+    Floats sums[kAhead + 1];
+    ONCELOOK_UNROLL for (Floats& sum : sums) sum = bias;
+    // Adds input column x, which is under `tap` of the window of sums[0].
+    const auto add_column = [&](int x, int tap, bool checked) ONCELOOK_LAMBDA {
+      if (checked && (x < 0 || x >= row.in_width)) return;
+      ONCELOOK_UNROLL for (int y = 0; y < kSize; ++y) {
+        const Floats value = io.load(lines[y] + x * row.in_stride);
+        ONCELOOK_UNROLL for (int i = 0; i <= kAhead; ++i) {
+          if (i * kStride <= tap)
+            sums[i] = hn::MulAdd(value, weights[y][tap - i * kStride], sums[i]);
+        }
+      }
+    };
+    const auto finish_output = [&](int output, bool checked) ONCELOOK_LAMBDA {
+      ONCELOOK_UNROLL for (int tap = kSize - kStride; tap < kSize; ++tap) {
+        add_column(left + output * kStride + tap, tap, checked);
+      }
+      io.store(leaky(sums[0], slope), row.out[output] + channel);
+      ONCELOOK_UNROLL for (int i = 0; i < kAhead; ++i) sums[i] = sums[i + 1];
+      sums[kAhead] = bias;
+    };
+    ONCELOOK_UNROLL for (int tap = 0; tap < kSize - kStride; ++tap)
+        add_column(left + tap, tap, true);
+    int output = 0;
+    for (; output < inner; ++output) finish_output(output, false);
+    for (; output < row.count; ++output) finish_output(output, true);
+  });
 }
 
 void convolve_any(const DepthwiseRow& row) {
@@ -78,12 +84,16 @@ void convolve_any(const DepthwiseRow& row) {
   }
 }
 
-DepthwiseKernel pick_depthwise(const WindowAxis& window) {
-  if (window.dilation > 1 || window.stride > 2) return convolve_any;
-  const bool strided = window.stride == 2;
-  if (window.size == 3) return strided ? convolve_blocks<3, 2> : convolve_blocks<3, 1>;
-  if (window.size == 5) return strided ? convolve_blocks<5, 2> : convolve_blocks<5, 1>;
-  return window.size == 7 && !strided ? convolve_blocks<7, 1> : convolve_any;
+DepthwiseKernel pick_depthwise(const Window& window) {
+  const auto& [y, x] = window;
+  if (y.size != x.size || x.dilation > 1 || x.stride > 2 || x.pad_before > x.size - x.stride ||
+      y.dilation > 1 || std::max(y.pad_before, y.pad_after) >= y.size) {
+    return convolve_any;
+  }
+  const bool strided = x.stride == 2;
+  if (x.size == 3) return strided ? convolve_sliding<3, 2> : convolve_sliding<3, 1>;
+  if (x.size == 5) return strided ? convolve_sliding<5, 2> : convolve_sliding<5, 1>;
+  return x.size == 7 && !strided ? convolve_sliding<7, 1> : convolve_any;
 }
 
 }  // namespace
@@ -95,7 +105,7 @@ namespace oncelook::cpu {
 
 HWY_EXPORT(pick_depthwise);
 
-DepthwiseKernel depthwise_kernel(const WindowAxis& window) {
+DepthwiseKernel depthwise_kernel(const Window& window) {
   return HWY_DYNAMIC_DISPATCH(pick_depthwise)(window);
 }
 

@@ -27,6 +27,6 @@ struct DepthwiseRow {
 
 using DepthwiseKernel = void (*)(const DepthwiseRow& row);
 
-DepthwiseKernel depthwise_kernel(const WindowAxis& window);
+DepthwiseKernel depthwise_kernel(const Window& window);
 
 }  // namespace oncelook::cpu

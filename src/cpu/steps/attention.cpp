@@ -98,14 +98,15 @@ bool lower_attention(Lowering& lowering, const Node& node) {
     const int key_depth = frame.map(in[0]).channels / heads;
     const int value_depth = out.channels / heads;
     const Blocks blocks = split_for_threads(cells, 6, 24, heads * areas, frame.workers.threads());
-    frame.workers.run(heads * areas * blocks.count, [&](int task, Worker& worker) {
-      const int pair = task / blocks.count;
+    frame.workers.run(heads * areas * blocks.count(), [&](int task, Worker& worker) {
+      const int pair = task / blocks.count();
       const auto part = [&](ValueId id, int depth) {
         return frame.map(id).pixels.from(pair / heads * cells, pair % heads * depth);
       };
       kernel.run({part(in[0], key_depth), part(in[1], key_depth), part(in[2], value_depth),
                   part(output, value_depth), cells, key_depth, value_depth},
-                 blocks, task % blocks.count, std::exchange(worker.prepared, pair) == pair, worker);
+                 blocks, task % blocks.count(), std::exchange(worker.prepared, pair) == pair,
+                 worker);
     });
   };
   lowering.add(node, "attention fp32", run).work.float_products = lowering.graph.flops(node) / 2;

@@ -32,8 +32,10 @@ std::optional<ConvNode> ConvNode::of(const Lowering& lowering, const Node* node)
   return ConvNode{node,
                   {op->conv.resolved_window(std::vector{in[0], in[FusedConv::kWeights]}),
                    static_cast<int>(op->conv.group), in[FusedConv::kWeights],
-                   in[FusedConv::kFactor], in[FusedConv::kBias], op->activation, op->pooled},
-                  {node->inputs[0], node->outputs[0], node->input(FusedConv::kResidual)},
+                   in[FusedConv::kFactor], in[FusedConv::kBias], op->activation, op->pooled,
+                   node->input(FusedConv::kCoarse) != kAbsent},
+                  {node->inputs[0], node->outputs[0], node->input(FusedConv::kResidual),
+                   node->input(FusedConv::kCoarse)},
                   lowering.layout.map(node->outputs[0]),
                   lowering.allows_int16[lowering.index_of(*node)]};
 }

@@ -12,9 +12,10 @@ struct ConvValues {
   ValueId in = kAbsent;
   ValueId out = kAbsent;
   ValueId residual = kAbsent;
+  ValueId coarse = kAbsent;
 
   ConvMaps maps(const Frame& frame) const {
-    return {frame.map(in), frame.map(out), frame.map(residual).pixels};
+    return {frame.map(in), frame.map(out), frame.map(residual).pixels, frame.map(coarse)};
   }
 };
 
@@ -31,7 +32,7 @@ struct ConvNode {
   static std::optional<ConvNode> of(const Lowering& lowering, const Node* node);
 
   bool is_plain_pointwise() const {
-    return layer.groups == 1 && layer.window.is_pointwise() && !layer.pooled;
+    return layer.groups == 1 && layer.window.is_pointwise() && !layer.pooled && !layer.adds_coarse;
   }
   /// The packed layer, in the fastest way for a whole map.
   const Convolution& fastest(Lowering& lowering) const;

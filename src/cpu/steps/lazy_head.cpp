@@ -13,7 +13,7 @@ std::optional<ConvNode> lazy_producer(const Lowering& lowering, ValueId id) {
   std::optional<ConvNode> conv = ConvNode::of(lowering, lowering.graph.producer(id));
   const bool suits = conv && lowering.readers[id].size() == 1 &&
                      !lowering.claimed[lowering.index_of(*conv->node)] && !conv->layer.pooled &&
-                     conv->values.residual == kAbsent &&
+                     !conv->layer.adds_coarse && conv->values.residual == kAbsent &&
                      (conv->layer.groups == 1 || conv->layer.is_depthwise());
   return suits ? conv : std::nullopt;
 }
@@ -87,7 +87,7 @@ void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand) {
         if (cells.empty()) return;
         const Blocks blocks =
             split_for_threads(static_cast<int>(cells.size()), 4, 48, 1, frame.workers.threads());
-        frame.workers.run(blocks.count, [&](int block, Worker& worker) {
+        frame.workers.run(blocks.count(), [&](int block, Worker& worker) {
           by_cells.run_cells(maps, cells.subspan(blocks.first(block), blocks.size(block)), worker);
         });
       });

@@ -43,7 +43,7 @@ void convolve_sliding(const DepthwiseRow& job) {
     const auto add_column = [&](int x, int tap, bool checked) ONCELOOK_LAMBDA {
       if (checked && (x < 0 || x >= row.in_width)) return;
       ONCELOOK_UNROLL for (int y = 0; y < kSize; ++y) {
-        const Floats value = io.load(lines[y] + x * row.in_stride);
+        const Floats value = in_register(io.load(lines[y] + x * row.in_stride));
         ONCELOOK_UNROLL for (int i = 0; i <= kAhead; ++i) {
           if (i * kStride <= tap)
             sums[i] = hn::MulAdd(value, weights[y][tap - i * kStride], sums[i]);

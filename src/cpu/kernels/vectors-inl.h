@@ -47,6 +47,17 @@ HWY_INLINE Floats splat(float value) {
   return hn::Set(kFloats, value);
 }
 
+/// For a loaded value with several uses, which GCC would otherwise load again for each.
+HWY_INLINE Floats in_register(Floats value) {
+#if ONCELOOK_INT16
+  auto raw = value.raw;
+  asm("" : "+v"(raw));
+  return Floats{raw};
+#else
+  return value;
+#endif
+}
+
 /// Moves whole vectors.
 struct Whole {
   HWY_INLINE Floats load(const float* from) const { return hn::LoadU(kFloats, from); }

@@ -88,13 +88,13 @@ struct Transforms {
     Floats rows[kSpan][kSpan];
     for (int y = 0; y < kSpan; ++y) {
       Floats line[kSpan];
-      ONCELOOK_UNROLL for (int x = 0; x < kSpan; ++x) line[x] = load(y, x);
+      ONCELOOK_UNROLL for (int x = 0; x < kSpan; ++x) line[x] = in_register(load(y, x));
       input_line(line, rows[y]);
     }
     for (int x = 0; x < kSpan; ++x) {
       Floats line[kSpan];
       Floats result[kSpan];
-      ONCELOOK_UNROLL for (int y = 0; y < kSpan; ++y) line[y] = rows[y][x];
+      ONCELOOK_UNROLL for (int y = 0; y < kSpan; ++y) line[y] = in_register(rows[y][x]);
       input_line(line, result);
       ONCELOOK_UNROLL for (int y = 0; y < kSpan; ++y, out += stride) Whole{}.store(result[y], out);
     }
@@ -150,7 +150,7 @@ struct Transforms {
         for (int x = 0; x < kSpan; ++x) {
           Floats line[kSpan];
           ONCELOOK_UNROLL for (int y = 0; y < kSpan; ++y, in += product_stride) {
-            line[y] = Whole{}.load(in);
+            line[y] = in_register(Whole{}.load(in));
           }
           output_line(line, columns[x]);
         }
@@ -158,7 +158,7 @@ struct Transforms {
         for (int y = 0; y < height; ++y) {
           Floats line[kSpan];
           Floats result[kOutputs];
-          ONCELOOK_UNROLL for (int x = 0; x < kSpan; ++x) line[x] = columns[x][y];
+          ONCELOOK_UNROLL for (int x = 0; x < kSpan; ++x) line[x] = in_register(columns[x][y]);
           output_line(line, result);
           float* row = corner + std::ptrdiff_t{y} * out.width * stride + channel;
           ONCELOOK_UNROLL for (int x = 0; x < kOutputs; ++x) {

@@ -77,13 +77,13 @@ Limits measure_limits(ThreadPool& pool, size_t weight_bytes) {
   const ProductKernels& kernels = product_kernels();
   const size_t cache = core_cache_bytes();
   const size_t weights = std::clamp<size_t>(weight_bytes, cache, 256 << 20);
-  return {
-      .threads = pool.threads(),
-      .float_products = product_rate(pool, kernels.multiply),
-      .int16_products = int16_kernels() != nullptr ? 2 * product_rate(pool, int16_kernels()->multiply) : 0,
-      .near_bytes = read_rate(pool, cache / 2),
-      .far_bytes = read_rate(pool, cache * 3),
-      .weight_bytes = read_rate(pool, std::max(cache / 2, weights / pool.threads()))};
+  return {.threads = pool.threads(),
+          .float_products = product_rate(pool, kernels.multiply),
+          .int16_products =
+              int16_kernels() != nullptr ? 2 * product_rate(pool, int16_kernels()->multiply) : 0,
+          .near_bytes = read_rate(pool, cache / 2),
+          .far_bytes = read_rate(pool, cache * 3),
+          .weight_bytes = read_rate(pool, std::max(cache / 2, weights / pool.threads()))};
 }
 
 }  // namespace oncelook::cpu

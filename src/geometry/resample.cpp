@@ -92,8 +92,8 @@ void AxisFilter::set(Resampler resampler, int in, int out, bool across) {
     };
     if (resampler == Resampler::pillow_bicubic) {
       const double centre = (cell + 0.5) * ratio;
-      const int low = std::max(0, static_cast<int>(centre - 2 * widening + 0.5));
-      const int end = std::min(in, static_cast<int>(centre + 2 * widening + 0.5));
+      const int low = std::max(0, static_cast<int>(std::lround(centre - 2 * widening)));
+      const int end = std::min(in, static_cast<int>(std::lround(centre + 2 * widening)));
       const auto share = [&](int source) { return cubic((source + 0.5 - centre) / widening); };
       double total = 0;
       for (int source = low; source < end; ++source) total += share(source);

@@ -55,8 +55,8 @@ class GroupedConvolution final : public Convolution {
 }  // namespace
 
 std::vector<Algorithm> algorithms_for(const ConvLayer& layer, bool allow_int16) {
-  const bool int16 = allow_int16 && int16_kernels() != nullptr &&
-                     layer.group_channels() % 2 == 0 && layer.depth() <= kMaxInt16Depth;
+  const bool int16 = allow_int16 && int16_kernels() != nullptr && layer.group_channels() % 2 == 0 &&
+                     layer.depth() <= kMaxInt16Depth;
   std::vector<Algorithm> algorithms;
   for (int scheme = Algorithm::kDirect; scheme < std::ssize(kWinogradSchemes); ++scheme) {
     if (scheme >= 0 && !WinogradConvolution::suits(layer, kWinogradSchemes[scheme])) continue;
@@ -83,8 +83,8 @@ double estimated_cycles(const ConvLayer& layer, Algorithm algorithm, int height,
            scheme.span() * scheme.span();
     depth = layer.group_channels();
     matrices = scheme.filters() * scheme.filters();
-    row_cycles += kShortProductCycles +
-        ceil_div(depth, kernels.lanes) * kInputTransformCycles + columns * kOutputTransformCycles;
+    row_cycles += kShortProductCycles + ceil_div(depth, kernels.lanes) * kInputTransformCycles +
+                  columns * kOutputTransformCycles;
   }
   row_cycles += 0.5 * depth * columns / (algorithm.int16 ? int16_kernels()->gain : 1);
   if (algorithm.int16) {

@@ -67,15 +67,4 @@ const CellConvolution& ConvNode::by_cells(Lowering& lowering) const {
                          }));
 }
 
-double ConvNode::break_even() const {
-  // Scattered cells cost more each than a whole map's.
-  constexpr double kScatterPenalty = 1.3;
-  if (layer.is_depthwise()) return 1 / (2 * kScatterPenalty);
-  const auto cycles = [&](Algorithm algorithm) {
-    return estimated_cycles(layer, algorithm, out.height, out.width);
-  };
-  return cycles(fastest_algorithm(layer, allow_int16, out.height, out.width)) /
-         cycles(fastest_direct(*this)) / kScatterPenalty;
-}
-
 }  // namespace oncelook::cpu

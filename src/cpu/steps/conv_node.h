@@ -39,8 +39,6 @@ struct ConvNode {
   /// The same, in the fastest way that can compute single cells. Not for other grouped layers
   /// than depthwise ones.
   const CellConvolution& by_cells(Lowering& lowering) const;
-  /// The share of the cells up to which by_cells() beats fastest().
-  double break_even() const;
   std::string key(const Lowering& lowering, std::string_view use) const;
 };
 

@@ -21,11 +21,9 @@ std::optional<ConvNode> lazy_producer(const Lowering& lowering, ValueId id) {
 // One convolution of a branch, as the gate's step sees it.
 struct Stage {
   int demand;
-  // With more cells than this, the whole map is quicker.
-  size_t most_cells;
   Window window;
   Map in;
-  int out_width;
+  Map out;
 };
 
 // The input cells under the windows of `cells`.
@@ -33,9 +31,9 @@ void cells_read(const Stage& stage, const std::vector<int>& cells, std::vector<i
   read.assign(stage.in.cells(), 0);
   for (const int cell : cells) {
     for (int row = 0; row < stage.window.y.size; ++row) {
-      const int y = stage.window.y.source(cell / stage.out_width, row);
+      const int y = stage.window.y.source(cell / stage.out.width, row);
       for (int column = 0; column < stage.window.x.size; ++column) {
-        const int x = stage.window.x.source(cell % stage.out_width, column);
+        const int x = stage.window.x.source(cell % stage.out.width, column);
         if (y >= 0 && y < stage.in.height && x >= 0 && x < stage.in.width) {
           read[y * stage.in.width + x] = 1;
         }
@@ -49,8 +47,9 @@ void cells_read(const Stage& stage, const std::vector<int>& cells, std::vector<i
   read.resize(count);
 }
 
-// Winograd mixes neighbouring cells, so a whole map needs the whole of each map before it.
 void spread_demand(const std::vector<Stage>& branch, const Demand& open, Frame& frame) {
+  // Past this share of the cells, the whole map is quicker.
+  constexpr double kMostlyNeeded = 0.75;
   bool all = open.all || frame.dense_heads;
   for (size_t i = 0; i < branch.size(); ++i) {
     Demand& demand = frame.demands[branch[i].demand];
@@ -58,7 +57,8 @@ void spread_demand(const std::vector<Stage>& branch, const Demand& open, Frame& 
     if (!all && i > 0) {
       cells_read(branch[i - 1], frame.demands[branch[i - 1].demand].cells, demand.cells);
     }
-    demand.all = all = all || demand.cells.size() > branch[i].most_cells;
+    demand.all = all =
+        all || static_cast<double>(demand.cells.size()) > kMostlyNeeded * branch[i].out.cells();
   }
 }
 
@@ -76,13 +76,14 @@ void find_open_cells(const Map& gate, float floor, Workers& workers, std::vector
   open.resize(count);
 }
 
+// The whole map takes the same arithmetic as single cells, and not Winograd's, so that a box does
+// not change with the threshold.
 void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand) {
   const CellConvolution& by_cells = conv.by_cells(lowering);
-  const Convolution& whole = conv.fastest(lowering);
   Step& step = lowering.add(
-      *conv.node, whole.name(), [&by_cells, &whole, demand, values = conv.values](Frame& frame) {
+      *conv.node, by_cells.name(), [&by_cells, demand, values = conv.values](Frame& frame) {
         const ConvMaps maps = values.maps(frame);
-        if (frame.demands[demand].all) return whole.run(maps, frame.workers);
+        if (frame.demands[demand].all) return by_cells.run(maps, frame.workers);
         const std::span<const int> cells = frame.demands[demand].cells;
         if (cells.empty()) return;
         const Blocks blocks =
@@ -91,7 +92,7 @@ void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand) {
           by_cells.run_cells(maps, cells.subspan(blocks.first(block), blocks.size(block)), worker);
         });
       });
-  step.work = whole.work(conv.out.height, conv.out.width);
+  step.work = by_cells.work(conv.out.height, conv.out.width);
   step.demand = demand;
   conv.layer.weights.release_pages();
 }
@@ -155,8 +156,7 @@ int LazyHead::lower(Lowering& lowering) const {
     stages.emplace_back();
     for (const ConvNode& conv : branch) {
       stages.back().push_back(
-          {lowering.demands++, static_cast<size_t>(conv.break_even() * conv.out.cells()),
-           conv.layer.window, lowering.layout.map(conv.values.in), conv.out.width});
+          {lowering.demands++, conv.layer.window, lowering.layout.map(conv.values.in), conv.out});
     }
   }
   const auto select = [gate, open_demand, stages, logits = gate_.logits](Frame& frame) {

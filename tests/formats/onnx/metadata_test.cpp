@@ -27,8 +27,9 @@ TEST(OnnxMetadata, TakesNoNamesFromOtherText) {
 }
 
 TEST(OnnxMetadata, AnyNamesComeBackAsTheyWereWritten) {
-  EXPECT_TRUE(rc::check(
-      [](const std::vector<std::string>& names) { RC_ASSERT(parse_names(format_names(names)) == names); }));
+  EXPECT_TRUE(rc::check([](const std::vector<std::string>& names) {
+    RC_ASSERT(parse_names(format_names(names)) == names);
+  }));
 }
 
 }  // namespace

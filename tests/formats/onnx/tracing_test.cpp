@@ -108,7 +108,8 @@ TEST(OnnxCanonical, AChannelsLastBlockBecomesOneConvolution) {
   Builder b(graph);
   ValueId x = b.transpose(graph.add_input("map", {DType::f32, {1, 3, 6, 8}}), {0, 2, 3, 1});
   x = b.apply(ops::Pad(), {x, b.ints({0, 1, 2, 0, 0, 0, 1, 0}), b.scalar(0)});
-  x = b.apply(ops::Conv(), {b.transpose(x, {0, 3, 1, 2}), b.constant(random_tensor({5, 3, 3, 3}, 1))});
+  x = b.apply(ops::Conv(),
+              {b.transpose(x, {0, 3, 1, 2}), b.constant(random_tensor({5, 3, 3, 3}, 1))});
   x = b.add(b.transpose(x, {0, 2, 3, 1}), b.constant(random_tensor({5}, 2)));
   graph.add_output(b.transpose(b.mul(x, b.sigmoid(x)), {0, 3, 1, 2}));
 
@@ -117,7 +118,8 @@ TEST(OnnxCanonical, AChannelsLastBlockBecomesOneConvolution) {
   EXPECT_EQ(simple.nodes()[0].op->name(), "Conv");
   EXPECT_EQ(simple.nodes()[1].op->name(), "Swish");
   const Tensor input = random_tensor({1, 3, 6, 8}, 3);
-  EXPECT_LT(relative_error(run_reference(simple, {input})[0], run_reference(graph, {input})[0]), 1e-6);
+  EXPECT_LT(relative_error(run_reference(simple, {input})[0], run_reference(graph, {input})[0]),
+            1e-6);
 }
 
 }  // namespace

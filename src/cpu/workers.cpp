@@ -47,12 +47,20 @@ void Workers::run(int count, FunctionRef<void(int, Worker&)> task) {
   if (!timed_) return pool_->run(count, run_task);
 
   std::vector<double> seconds(count);
-  pool_->run(count, [&](int index, int thread) {
+  const auto time_task = [&](int index, int thread) {
     const auto start = std::chrono::steady_clock::now();
     run_task(index, thread);
     seconds[index] =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  });
+  };
+  static const int cpus = usable_cpus();
+  if (threads() <= cpus) {
+    pool_->run(count, time_task);
+  } else {
+    // Threads that share a core would spoil each other's times, so they take turns.
+    for (int index = 0; index < count; ++index)
+      time_task(index, static_cast<int>(int64_t{index} * threads() / count));
+  }
   std::vector<double> busy(threads());
   for (const double time : seconds) *std::ranges::min_element(busy) += time;
   busiest_seconds_ += std::ranges::max(busy);

@@ -208,9 +208,12 @@ TEST(Convolution, Int16SumsCannotOverflow) {
 TEST(Convolution, ResultsDoNotDependOnTheThreads) {
   ThreadPool pool(5);
   for (const int stride : {1, 2}) {
-    const ConvTrial trial({16, 80, 30, 34, square(3, stride), kSilu, {.residual = true}});
+    ConvTrial trial({16, 80, 30, 34, square(3, stride), kSilu, {.residual = true}});
     for (const Algorithm algorithm : algorithms_for(trial.layer, true)) {
-      EXPECT_EQ(relative_error(trial.run_with(algorithm, pool), trial.run_with(algorithm)), 0);
+      trial.layer.narrow_panels = false;
+      const Tensor alone = trial.run_with(algorithm);
+      trial.layer.narrow_panels = true;
+      EXPECT_EQ(relative_error(trial.run_with(algorithm, pool), alone), 0);
     }
   }
 }

@@ -24,6 +24,9 @@ struct ConvLayer {
   bool pooled = false;
   /// Only a pointwise layer of one group can have a coarse addend.
   bool adds_coarse = false;
+  /// Keeps panels to two vectors, so that a small map has tasks for many threads. The results are
+  /// the same.
+  bool narrow_panels = false;
 
   int filters() const { return static_cast<int>(weights.dim(0)); }
   int group_channels() const { return static_cast<int>(weights.dim(1)); }

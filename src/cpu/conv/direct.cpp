@@ -92,8 +92,7 @@ int DirectConvolution::block_cells() const {
   // again for each block, so there the blocks are as large as it holds.
   const size_t row_bytes =
       size_t{1} * depth_ * (weights_.is_int16() ? 2 : 4) + weights_.layout().widest() * 4;
-  const size_t budget =
-      weights_.bytes() > core_cache_bytes() / 2 ? core_cache_bytes() / 2 : 24 << 10;
+  const size_t budget = weights_.stay_in_cache() ? 24 << 10 : core_cache_bytes() / 2;
   return std::max(2, static_cast<int>(budget / row_bytes / 24)) * 24 / members_;
 }
 
@@ -130,7 +129,7 @@ void DirectConvolution::run_panel(const ConvMaps& maps, int first, int count, in
 void DirectConvolution::run(const ConvMaps& maps, Workers& workers) const {
   const int panels = weights_.layout().count();
   const Blocks blocks =
-      split_for_threads(maps.out.cells(), 24 / members_, block_cells_, panels, workers.threads());
+      weights_.split_rows(maps.out.cells(), 8 / members_, block_cells_, workers.threads());
   // With many blocks, no thread needs to share one.
   const int parts = blocks.count() >= 8 * workers.threads() ? 1 : panels;
   const Blocks shares{panels, parts};

@@ -4,14 +4,15 @@
 
 namespace oncelook::cpu {
 
-PanelLayout::PanelLayout(const ProductKernels& kernels, int columns)
+PanelLayout::PanelLayout(const ProductKernels& kernels, int columns, bool narrow)
     : lanes_(kernels.lanes),
       columns_(columns),
-      vectors_(ceil_div(columns, lanes_), ceil_div(columns, lanes_ * kernels.panel_vectors)) {}
+      vectors_(ceil_div(columns, lanes_),
+               ceil_div(columns, lanes_ * (narrow ? 2 : kernels.panel_vectors))) {}
 
 PackedWeights::PackedWeights(const ConvLayer& layer, const std::vector<Mix>& mixes, bool int16,
                              Packer& packer)
-    : layout_(kernels_, layer.filters()),
+    : layout_(kernels_, layer.filters(), layer.narrow_panels),
       int16_(int16 ? int16_kernels() : nullptr),
       matrices_(std::max(1, static_cast<int>(mixes.size()))) {
   const int depth = mixes.empty() ? layer.depth() : layer.group_channels();

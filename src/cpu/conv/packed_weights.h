@@ -10,7 +10,7 @@ namespace oncelook::cpu {
 /// Columns in panels of nearly equal width.
 class PanelLayout {
  public:
-  PanelLayout(const ProductKernels& kernels, int columns);
+  PanelLayout(const ProductKernels& kernels, int columns, bool narrow = false);
 
   int count() const { return vectors_.count(); }
   int first_column(int panel) const { return vectors_.first(panel) * lanes_; }
@@ -42,6 +42,15 @@ class PackedWeights {
   size_t bytes() const { return size_t{4} * layout_.total_width() * matrices_ * panel_rows_; }
   Panel panel(int index, int matrix = 0) const {
     return {address(index, matrix), layout_.columns(index)};
+  }
+
+  /// Otherwise they are read again from further away for each block of rows.
+  bool stay_in_cache() const { return bytes() <= core_cache_bytes() / 2; }
+  /// Blocks of rows, each of which is a task for every panel. Where it costs nothing, each thread
+  /// gets whole blocks, so that it meets its own rows again in the next layer.
+  Blocks split_rows(int rows, int least, int most, int threads) const {
+    const bool by_rows = stay_in_cache() && rows >= 2 * least * threads;
+    return split_for_threads(rows, least, most, by_rows ? 1 : layout_.count(), threads);
   }
 
   void multiply(const Product& product) const {

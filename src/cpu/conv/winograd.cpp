@@ -198,18 +198,17 @@ WinogradConvolution::WinogradConvolution(const ConvLayer& layer, int scheme, boo
 
 int WinogradConvolution::block_tiles() const {
   // Weights that overflow the cache are read again for each block, which large blocks repay.
-  const size_t cache = core_cache_bytes();
-  if (weights_.bytes() <= cache / 2) return 18;
+  if (weights_.stay_in_cache()) return 18;
   const size_t tile_bytes =
       size_t{1} * products() *
       (channels_ * (weights_.is_int16() ? 2 : 4) + weights_.layout().widest() * 4);
-  return std::max(36, static_cast<int>(cache * 2 / 3 / tile_bytes));
+  return std::max(36, static_cast<int>(core_cache_bytes() * 2 / 3 / tile_bytes));
 }
 
 void WinogradConvolution::run(const ConvMaps& maps, Workers& workers) const {
   const int panels = weights_.layout().count();
-  const Blocks blocks = split_for_threads(tiles(maps.out.height) * tiles(maps.out.width), 6,
-                                          block_tiles(), panels, workers.threads());
+  const Blocks blocks = weights_.split_rows(tiles(maps.out.height) * tiles(maps.out.width), 4,
+                                            block_tiles(), workers.threads());
   workers.run(blocks.count() * panels, [&](int task, Worker& worker) {
     const int index = task / panels;
     const Block block(*this, maps, blocks.first(index), blocks.size(index), worker);

@@ -29,11 +29,15 @@ std::optional<ConvNode> ConvNode::of(const Lowering& lowering, const Node* node)
     return std::nullopt;
   }
   const std::vector<Tensor> in = lowering.graph.operands(*node);
+  constexpr int64_t kOutputsForTwoWideTasks = 12 << 10;
+  const int threads = lowering.workers.threads();
+  const bool narrow = threads > 4 && lowering.graph.value(node->outputs[0]).tensor.size() <
+                                         threads * kOutputsForTwoWideTasks;
   return ConvNode{node,
                   {op->conv.resolved_window(std::vector{in[0], in[FusedConv::kWeights]}),
                    static_cast<int>(op->conv.group), in[FusedConv::kWeights],
                    in[FusedConv::kFactor], in[FusedConv::kBias], op->activation, op->pooled,
-                   node->input(FusedConv::kCoarse) != kAbsent},
+                   node->input(FusedConv::kCoarse) != kAbsent, narrow},
                   {node->inputs[0], node->outputs[0], node->input(FusedConv::kResidual),
                    node->input(FusedConv::kCoarse)},
                   lowering.layout.map(node->outputs[0]),

@@ -87,7 +87,7 @@ void lower_on_demand(Lowering& lowering, const ConvNode& conv, int demand) {
         const std::span<const int> cells = frame.demands[demand].cells;
         if (cells.empty()) return;
         const Blocks blocks =
-            split_for_threads(static_cast<int>(cells.size()), 4, 48, 1, frame.workers.threads());
+            split_for_threads(static_cast<int>(cells.size()), 2, 48, 1, frame.workers.threads());
         frame.workers.run(blocks.count(), [&](int block, Worker& worker) {
           by_cells.run_cells(maps, cells.subspan(blocks.first(block), blocks.size(block)), worker);
         });

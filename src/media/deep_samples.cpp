@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -21,6 +20,19 @@ void fill_rgb(std::span<const Sample> samples, StoredPicture& picture, const ToB
   }
 }
 
+// A sensor's few hot pixels must not darken all the others.
+constexpr int64_t kSamplesPerHotOne = 100'000;
+
+int depth_of(std::span<const uint16_t> samples) {
+  const auto is_needed = [samples](int bits) {
+    const auto brighter = [bits](uint16_t sample) { return sample >> (bits - 2) != 0; };
+    return std::ranges::count_if(samples, brighter) > std::ssize(samples) / kSamplesPerHotOne;
+  };
+  int bits = 16;
+  while (bits > 8 && !is_needed(bits)) bits -= 2;
+  return bits;
+}
+
 }  // namespace
 
 void reduce_to_8_bits(std::span<const uint16_t> samples, StoredPicture& picture) {
@@ -32,13 +44,15 @@ void reduce_to_8_bits(std::span<const uint16_t> samples, StoredPicture& picture)
   }
   // 8-bit values times 257 or 256 are at full scale, however dark the picture is.
   const bool widened = unequal_bytes == 0 || (used & 0xFF) == 0;
-  const int bits = widened ? 16 : std::max(8, (static_cast<int>(std::bit_width(used)) + 1) & ~1);
+  const int bits = widened ? 16 : depth_of(samples);
   if (bits < 16) {
-    picture.note = fmt::format(
-        "The 16-bit samples are all below {}, so they are read as {}-bit data.", 1 << bits, bits);
+    picture.note =
+        fmt::format("The 16-bit samples are {} below {}, so they are read as {}-bit data.",
+                    used >> bits == 0 ? "all" : "nearly all", 1 << bits, bits);
   }
-  fill_rgb(samples, picture,
-           [shift = bits - 8](uint16_t sample) { return static_cast<uint8_t>(sample >> shift); });
+  fill_rgb(samples, picture, [shift = bits - 8](uint16_t sample) {
+    return static_cast<uint8_t>(std::min(sample >> shift, 255));
+  });
 }
 
 void reduce_to_8_bits(std::span<const float> samples, StoredPicture& picture) {

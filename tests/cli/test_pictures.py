@@ -95,6 +95,16 @@ def test_fewer_bits_in_a_16_bit_file_are_not_black(decode, name, bits):
     assert f"read as {bits}-bit" in notes
 
 
+def test_a_hot_pixel_does_not_darken_the_picture(decode):
+    grey = np.tile(GREY, (8, 8))
+    samples = (grey.astype(np.uint16) << 4) + 3
+    samples[5, 5], grey[5, 5] = 0xF00F, 255
+    cv2.imwrite("a.tif", samples)
+    pixels, notes = decode("a.tif")
+    assert np.array_equal(pixels[..., 0], grey)
+    assert "nearly all below 4096" in notes
+
+
 @pytest.mark.parametrize(
     "layout",
     [

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <future>
 #include <memory>
 
@@ -7,7 +8,26 @@
 namespace oncelook::cli {
 namespace {
 
+// Without this, a forgotten -m would download the default model.
+void check_sources(const std::vector<std::string>& sources) {
+  if (sources.empty()) throw CLI::RequiredError("SOURCE");
+  for (const std::string& source : sources) {
+    if (has_model_extension(source) && std::filesystem::is_regular_file(source)) {
+      throw CLI::ValidationError(
+          source + " is a model's file, not a source. Give it with -m, --weights or --names.");
+    }
+  }
+}
+
 void check_destinations(const DetectCommandFlags& flags) {
+  if ((has_picture_extension(flags.output) || has_video_extension(flags.output)) &&
+      !std::filesystem::is_directory(flags.output)) {
+    throw CLI::ValidationError(
+        "--output",
+        fmt::format(
+            "a folder is needed, not '{}'. Each result is saved in it under its source's name.",
+            flags.output));
+  }
   if (same_destination(flags.json.file, flags.csv)) {
     throw CLI::ValidationError("--json and --csv need different files.");
   }
@@ -22,7 +42,7 @@ void check_destinations(const DetectCommandFlags& flags) {
 }
 
 int run_detect(const DetectCommandFlags& flags) {
-  if (flags.sources.empty()) throw CLI::RequiredError("SOURCE");
+  check_sources(flags.sources);
   check_destinations(flags);
   const SourceList list = list_sources(flags.sources);
   for (const Error& error : list.errors) print_error(error.what());

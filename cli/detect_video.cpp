@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -36,6 +37,23 @@ class StopSignals {
   struct sigaction before_[std::size(kSignals)]{};
 };
 
+// Coordinates from another resolution would otherwise give a count of 0 and no reason.
+void note_regions_outside(const Regions& regions, const std::string& name, int width, int height) {
+  const auto check = [&](const char* kind, size_t index, const std::vector<Point>& corners) {
+    const auto [left, right] = std::ranges::minmax(corners, {}, &Point::x);
+    const auto [top, bottom] = std::ranges::minmax(corners, {}, &Point::y);
+    if (right.x < 0 || bottom.y < 0 || left.x > static_cast<float>(width) ||
+        top.y > static_cast<float>(height)) {
+      print_note(fmt::format("{}: {} {} is outside the {}x{} frame, so it counts nothing.", name,
+                             kind, index + 1, width, height));
+    }
+  };
+  for (size_t i = 0; i < regions.lines.size(); ++i) {
+    check("line", i, {regions.lines[i].from, regions.lines[i].to});
+  }
+  for (size_t i = 0; i < regions.zones.size(); ++i) check("zone", i, regions.zones[i]);
+}
+
 }  // namespace
 
 bool DetectRun::run_video(size_t index) {
@@ -49,6 +67,7 @@ bool DetectRun::run_video(size_t index) {
   ResultStream tracks(folder_ && flags_.video.save_mot ? folder_->tracks_file(id.index) : "");
 
   const auto on_frame = [&](const FrameResult& result, ImageView image) {
+    if (!id.frame) note_regions_outside(options.regions, name, result.width, result.height);
     const PictureReport found{.source = name,
                               .width = result.width,
                               .height = result.height,

@@ -74,11 +74,14 @@ CLI::Validator one_of(const std::vector<std::string>& words) {
   return {check, ""};
 }
 
+bool has_model_extension(const std::string& file) {
+  const std::filesystem::path ending = std::filesystem::path(file).extension();
+  return ending == ".cfg" || ending == ".weights" || ending == ".names" || ending == ".onnx";
+}
+
 CLI::Validator not_an_input_kind() {
   const auto check = [](const std::string& file) {
-    const std::filesystem::path ending = std::filesystem::path(file).extension();
-    const bool model =
-        ending == ".cfg" || ending == ".weights" || ending == ".names" || ending == ".onnx";
+    const bool model = has_model_extension(file);
     const bool video = has_video_extension(file);
     if (!model && !video && !has_picture_extension(file)) return std::string();
     return fmt::format("a file for the results is needed, but '{}' names a {}.", file,

@@ -19,6 +19,9 @@ CLI::Validator between(double least, double most);
 /// Accepts exactly these words.
 CLI::Validator one_of(const std::vector<std::string>& words);
 
+/// Whether the name ends as a model's file does.
+bool has_model_extension(const std::string& file);
+
 /// Refuses a picture's or a model's name for a file of results: `--json *.jpg` must lose nothing.
 CLI::Validator not_an_input_kind();
 

@@ -27,6 +27,14 @@ constexpr Command kCommands[] = {
     {"models", "List the named models, or download some", models_command},
 };
 
+std::string no_such_command(std::string_view word) {
+  std::string names;
+  for (const Command& command : kCommands) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", command.name);
+  }
+  return fmt::format("'{}' is not a command. Start with one of {}.", word, names);
+}
+
 int run_program(int argc, char** argv) {
   CLI::App app("Runs YOLO object detectors straight from Darknet and ONNX files.", "oncelook");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -52,7 +60,8 @@ int run_program(int argc, char** argv) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    print_error(error.what());
+    const bool unknown_command = chosen.empty() && argc > 1 && argv[1][0] != '-';
+    print_error(unknown_command ? no_such_command(argv[1]) : error.what());
     fmt::print(stderr, "See `oncelook {}--help`.\n",
                chosen.empty() ? "" : chosen.front()->get_name() + " ");
     return kBadUsage;

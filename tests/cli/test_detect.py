@@ -144,6 +144,21 @@ def test_a_name_that_is_not_utf8_gives_valid_json(detect, picture):
     assert detect(picture("caf\udce9.png"))[0]["source"] == "caf\ufffd.png"
 
 
+def test_a_model_among_the_sources_is_refused_before_any_download(run, squares_model, picture):
+    assert "with -m" in run("detect", squares_model, picture(), status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["out.jpg", "out.mp4"])
+def test_a_file_name_does_not_become_the_results_folder(run, squares_model, picture, name):
+    result = run("detect", "-m", squares_model, picture(), "-o", name, status=2)
+    assert "a folder is needed" in result.stderr
+    assert not Path(name).exists()
+
+
+def test_a_mistyped_command_lists_the_commands(run):
+    assert "'detcet' is not a command. Start with one of detect" in run("detcet", status=2).stderr
+
+
 def test_inputs_are_never_overwritten(run, squares_model, picture):
     before = picture("in/x.png").read_bytes()
     Path("list.txt").write_text("in/x.png\n")

@@ -251,3 +251,12 @@ def test_the_output_plays_in_a_browser(watch, browser):
             done([video.videoWidth, video.currentTime, video.webkitAudioDecodedByteCount > 0]);
         video.play().catch(error => done(error.message));""")
     assert played == [clips.WIDTH, pytest.approx(2.4, abs=0.05), True]
+
+
+def test_a_line_or_zone_outside_the_frame_gets_one_note(run, moving_model, clip):
+    regions = ["--line", "0,20,9000,20", "--line", "0,5000,90,5000"]
+    regions += ["--zone", "5000,0,6000,0,6000,90"]
+    notes = run("detect", "-m", moving_model, clip, *regions, "--no-save").stderr
+    assert notes.count("is outside") == 2
+    assert "line 2 is outside" in notes
+    assert "zone 1 is outside" in notes

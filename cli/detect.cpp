@@ -117,7 +117,7 @@ Action detect_command(CLI::App& command) {
   oncelook detect dog.jpg
   oncelook detect -m net.cfg photos/ -o results --save-txt
   oncelook detect -m yolov8n.onnx --classes person,car --conf 0.5 street.jpg
-  oncelook detect road.mp4 --classes car --line 0,200,768,200
+  oncelook detect road.mp4 --line 0,200,768,200
   oncelook detect 0 --track --show --no-save
   oncelook detect -m net.cfg --weights best.weights list.txt --no-save --json -)");
   return [flags, &command] {

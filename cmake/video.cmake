@@ -14,6 +14,17 @@ function(oncelook_add_module name folder)
   add_dependencies(oncelook oncelook_${name})
 endfunction()
 
+# For a project that links the toolkit: puts the modules beside one of its programs.
+function(oncelook_copy_modules program)
+  foreach(module oncelook_video oncelook_window)
+    if(TARGET ${module})
+      add_dependencies(${program} ${module})
+      add_custom_command(TARGET ${program} POST_BUILD COMMAND ${CMAKE_COMMAND} -E copy_if_different
+        $<TARGET_FILE:${module}> $<TARGET_FILE_DIR:${program}>)
+    endif()
+  endforeach()
+endfunction()
+
 oncelook_add_module(video src/media/ffmpeg
   libavformat>=59.27 libavcodec libavdevice libavutil libswresample libswscale)
 oncelook_add_module(window src/media/window sdl2)

@@ -32,7 +32,7 @@ std::vector<bool> nodes_that_bear_int16(const Graph& graph, Int16Use use) {
   std::vector<bool> bears;
   for (const Node& node : graph.nodes()) {
     const Shape& shape = graph.shape(node.outputs[0]);
-    const bool fine = shape.size() == 4 && shape[3] * 16 >= graph.shape(graph.inputs()[0])[3];
+    const bool fine = shape.size() == 4 && shape[3] * 8 >= graph.shape(graph.inputs()[0])[3];
     bears.push_back((use == Int16Use::all || (use == Int16Use::fine_maps && fine)) &&
                     !feeds_attention[node.outputs[0]] && !is_pooled_pyramid(graph, node.input(0)));
   }

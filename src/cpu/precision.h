@@ -9,7 +9,7 @@ namespace oncelook::cpu {
 /// Which layers may use int16 products. docs/performance.md has the measured errors.
 enum class Int16Use {
   none,
-  /// Those with a stride up to 16. Coarser maps have the deepest sums, and the fewest cells over
+  /// Those with a stride up to 8. Coarser maps have the deepest sums, and the fewest cells over
   /// which errors average out.
   fine_maps,
   all,

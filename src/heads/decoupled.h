@@ -30,6 +30,7 @@ struct YoloxHead final : Head {
   int classes = 0;
 
   std::string describe() const override { return "YOLOX, anchor-free with objectness"; }
+  bool has_steep_scores() const override { return true; }
   void decode(std::span<const TensorView> outputs, const DecodeRequest& request,
               Detections& candidates) const override;
   std::optional<Gate> gate() const override {

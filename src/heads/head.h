@@ -62,8 +62,8 @@ class Head {
 
   virtual std::optional<Gate> gate() const { return std::nullopt; }
 
-  /// Whether small errors in the network can move a score far. They do where one value stands for
-  /// both the class and how well the box fits.
+  /// Whether small errors in the network can move a score far. They do where a class score also
+  /// says how well the box fits.
   virtual bool has_steep_scores() const { return false; }
 };
 

@@ -65,7 +65,8 @@ constexpr Signature kSignatures[] = {
 };
 
 const Codec& codec_for(const EncodedPicture& file) {
-  std::string_view kind = file.bytes.empty() ? "an empty file" : "none of them";
+  constexpr std::string_view kUnknown = "none of them";
+  std::string_view kind = file.bytes.empty() ? "an empty file" : kUnknown;
   for (const Signature& signature : kSignatures) {
     if (file.bytes.size() < signature.offset) continue;
     if (!file.bytes.substr(signature.offset).starts_with(signature.bytes)) continue;
@@ -75,7 +76,8 @@ const Codec& codec_for(const EncodedPicture& file) {
   }
   fail(ErrorCode::bad_picture,
        "{}: a JPEG, PNG, TIFF, WebP, BMP, GIF or PNM picture is needed, but this is {}.{}",
-       file.name, kind, kind.ends_with("picture") ? " Convert it to PNG." : "");
+       file.name, kind,
+       kind.ends_with("picture") || kind == kUnknown ? " Convert it to PNG or TIFF." : "");
 }
 
 // The first and last pixel that the range from `low` to `high` touches.
@@ -198,8 +200,10 @@ std::optional<PictureFormat> picture_format_of(const std::filesystem::path& path
 }
 
 bool has_picture_extension(const std::filesystem::path& path) {
-  constexpr std::string_view kOthers[] = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2",
-                                          ".jxl",  ".pbm", ".pgm", ".pnm",  ".ppm"};
+  // Those that cannot be read are listed too, so that a folder's run names them.
+  constexpr std::string_view kOthers[] = {".avif", ".bmp", ".czi", ".gif", ".heic",
+                                          ".heif", ".jp2", ".jxl", ".lif", ".nd2",
+                                          ".pbm",  ".pgm", ".pnm", ".ppm", ".svs"};
   return picture_format_of(path) ||
          std::ranges::count(kOthers, to_lower(path.extension().native())) > 0;
 }

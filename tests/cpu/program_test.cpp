@@ -250,7 +250,7 @@ TEST(Program, OtherInputSizesShareTheWeights) {
 
 TEST(Precision, KeepsInt16FromTheLayersThatMagnifyItsErrors) {
   NetBuilder net;
-  const ValueId early = net.conv(net.input(2, 32, 32), {2, 1, {}, 16});
+  const ValueId early = net.conv(net.input(2, 32, 32), {2, 1, {}, 8});
   const ValueId attended = net.conv(net.add(ops::MapAttention(), {early, early, early}), {2});
   const ValueId pooled = net.conv(net.concat({attended, net.pool(attended, 3, 1, 1)}), {2});
   const ValueId coarse = net.conv(pooled, {2, 1, {}, 2});

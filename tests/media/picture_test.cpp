@@ -144,6 +144,12 @@ TEST(Picture, OtherKindsOfFileAreNamed) {
   EXPECT_THAT(decode_error("version https://git-lfs.github.com/spec/v1"), HasSubstr("git lfs"));
 }
 
+TEST(Picture, MicroscopeFilesAreNotPassedOverInSilence) {
+  for (const char* name : {"a.czi", "a.ND2", "a.lif", "a.svs"})
+    EXPECT_TRUE(has_picture_extension(name));
+  EXPECT_THAT(decode_error("ZISRAWFILE"), HasSubstr("Convert it to PNG or TIFF"));
+}
+
 TEST(Picture, ACropHoldsEveryPixelThatTheBoxTouches) {
   const Image image = noise_image(10, 10);
   const ImageView part = crop(image, {1.5F, 2, 4.2F, 5});

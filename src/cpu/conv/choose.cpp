@@ -19,6 +19,8 @@ constexpr double kOutputTransformCycles = 1.8;
 // Cycles for one row: to find its scale, and its share of starting one of Winograd's products.
 constexpr double kRowScaleCycles = 6;
 constexpr double kShortProductCycles = 5;
+// Each int16 layer adds to the error, so it must be clearly the faster.
+constexpr double kInt16Handicap = 1.15;
 // Weights arrive from memory at this rate, mostly while the core computes.
 constexpr double kWeightBytesPerCycle = 6;
 constexpr double kUnhiddenShare = 0.3;
@@ -91,7 +93,7 @@ double estimated_cycles(const ConvLayer& layer, Algorithm algorithm, int height,
     row_cycles += kRowScaleCycles + ceil_div(depth, kernels.lanes) * kQuantizeCycles +
                   columns * kRescaleCycles;
   }
-  const double computing = rows * row_cycles;
+  const double computing = rows * row_cycles * (algorithm.int16 ? kInt16Handicap : 1);
   const double fetching = 1.0 * matrices * depth * columns * kernels.lanes *
                           (algorithm.int16 ? 2 : 4) / kWeightBytesPerCycle;
   return std::max(computing, fetching) + kUnhiddenShare * std::min(computing, fetching);

@@ -16,7 +16,8 @@ constexpr int64_t kMaxDeclaredSide = 1 << 14;
 [[noreturn]] void refuse_unparsed(std::string_view bytes) {
   std::string_view found = "it is cut off, damaged or another kind of file";
   if (bytes.empty()) found = "it is empty";
-  if (bytes.starts_with("version https://git-lfs")) found = "it is a Git LFS pointer";
+  if (bytes.starts_with("version https://git-lfs"))
+    found = "it is a Git LFS pointer, which `git lfs pull` replaces";
   if (bytes.starts_with("PK")) found = "it is a zip archive, such as a PyTorch file";
   if (bytes.substr(0, 64).find_first_not_of(" \t\r\n") == bytes.substr(0, 64).find('<') &&
       !bytes.empty()) {
